@@ -1,0 +1,32 @@
+# How the project's own code is compiled and linked.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(NNM_CCACHE ccache)
+if(NNM_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${NNM_CCACHE})
+endif()
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld NNM_HAS_LLD)
+if(NNM_HAS_LLD)
+  add_link_options(-fuse-ld=lld)
+endif()
+# Most of LLVM is never called, and what is not linked is not paged in at start-up.
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+add_library(nnm_settings INTERFACE)
+target_include_directories(nnm_settings INTERFACE ${PROJECT_SOURCE_DIR})
+# Contraction would make the interpreter round differently from generated code.
+target_compile_options(nnm_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+# The library nnm_<name>, from all the sources under `folder`. The remaining arguments are what it may use.
+function(nnm_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+  add_library(nnm_${name} STATIC ${sources})
+  set_target_properties(nnm_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(nnm_${name} PUBLIC nnm_settings fmt::fmt Boost::headers ${ARGN})
+endfunction()

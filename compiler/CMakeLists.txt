@@ -1,0 +1,6 @@
+nnm_library(diagnostics diagnostics)
+nnm_library(syntax syntax nnm_diagnostics PRIVATE nnm_grammar)
+nnm_library(model model nnm_diagnostics)
+nnm_library(solve solve nnm_model)
+nnm_library(kernel kernel)
+add_subdirectory(codegen)

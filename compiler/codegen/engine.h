@@ -1,0 +1,56 @@
+#pragma once
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/kernel/kernel.h"
+#include "runtime/abi.h"
+
+namespace nnm::codegen {
+
+/// The processor to generate code for. By default, this one at its full vector width.
+struct Target {
+  std::string triple;
+  std::string cpu;
+  int vector_bits = 0;  ///< 128, 256 or 512. LLVM splits vectors that are wider than the processor's.
+};
+
+enum class Execution : uint8_t {
+  Adaptive,  ///< Compile hot kernels at once, and interpret any other until compiling it pays.
+  Compile,
+  Interpret,
+};
+
+struct Routine {
+  kernel::Kernel kernel;  ///< Not yet optimised.
+  bool is_hot = false;
+};
+
+/// Makes kernels callable, from any thread. Interpreted and compiled kernels give the same bits, so which runs is
+/// only a matter of speed.
+class Engine {
+ public:
+  /// Returns at once; hot kernels compile in the background, and a call to one waits for it.
+  Engine(std::vector<Routine> routines, Execution execution, const Target& target = {});
+  ~Engine();
+
+  /// One for each routine.
+  std::span<const runtime::Callable> callables() const;
+  /// Waits for the background compilation.
+  void wait() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+enum class Listing : uint8_t { Llvm, Assembly };
+
+/// The code for optimised kernels, as text. Throws `std::invalid_argument` for an unknown target.
+std::string listing(std::span<const kernel::Kernel> kernels, Listing kind, const Target& target = {});
+
+/// The width that `Target{}` stands for.
+int host_vector_bits();
+
+}  // namespace nnm::codegen

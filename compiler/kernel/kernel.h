@@ -1,0 +1,95 @@
+// The kernel form: small, typed, structured SSA, written for one lane.
+//
+// A value is uniform, or varying if it depends on the index of a `Lanes` loop. Every operation has one result, to the
+// bit, in the interpreter and at every vector width; no pass changes it.
+#pragma once
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace nnm::kernel {
+
+enum class ValueId : uint32_t {};
+
+enum class Type : uint8_t { None, Bool, I32, I64, F32, F64, Pointer };
+
+enum class Op : uint8_t {
+  // Pure. Integers are signed and wrap.
+  Constant,  ///< The bits in `immediate`.
+  Globals,   ///< The pointers that the kernel was called with.
+  Arguments,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,  ///< Of integers, truncates; by 0 it gives 0, and by -1 it wraps.
+  Negate,
+  MultiplyAdd,
+  MultiplyLow,  ///< The 64-bit product of the low 32 bits of two I64s, taken as unsigned.
+  Min,          ///< `a < b ? a : b`.
+  Max,          ///< `a > b ? a : b`.
+  Abs,
+  Sqrt,
+  Floor,
+  Ceil,
+  RoundEven,
+  And,  ///< Of bools, or the bits of integers.
+  Or,
+  Xor,
+  ShiftLeft,
+  ShiftRight,  ///< Fills with zeros.
+  Less,        ///< All three are false if either side is NaN.
+  LessEqual,
+  Equal,
+  Select,
+  Convert,      ///< Between any two of bool, integers and floats. A float must fit the integer, and is truncated.
+  Reinterpret,  ///< The same bits as another type of that size.
+  Offset,       ///< A pointer plus a number of bytes.
+  LoadStable,   ///< A `Load` of what never changes during the call and can always be read, so that it may move.
+  // Memory. Inactive lanes touch nothing.
+  Load,    ///< (pointer, index), in elements of the type loaded.
+  Store,   ///< (pointer, index, value). Lanes store in ascending order.
+  Local,   ///< Declares a mutable variable, which inside `Lanes` has a value for each lane.
+  Get,     ///< (local).
+  Set,     ///< (local, value).
+  Append,  ///< (pointer, uniform I64 local, value): each active lane in turn stores at the local and adds 1 to it.
+  // Control.
+  If,     ///< (condition): runs `body` for the lanes where it holds, and skips it if there are none.
+  Loop,   ///< Repeats `body` until every lane has left it.
+  Leave,  ///< (condition): the lanes where it holds leave the innermost `Loop`.
+  Lanes,  ///< (begin, end): runs `body` for each index, in any grouping, and is that index. Does not nest.
+  Call,   ///< Calls callable `immediate` with uniform operands, outside `Lanes`. Its failure ends the kernel.
+  Check,  ///< (condition, up to three F64s): fails check `immediate` with the first active lane where it is false.
+};
+
+/// Flags of `If` and `Lanes`, in `immediate`.
+inline constexpr int64_t rarely_taken = 1;
+/// `begin` is a multiple of `runtime::alignment`, and every array accessed at exactly this index is aligned and padded
+/// to such a multiple, with padding that means nothing. Those accesses then need no mask for the last vector.
+inline constexpr int64_t padded = 1;
+
+using Block = std::vector<ValueId>;
+
+struct Instruction {
+  Op op = Op::Constant;
+  Type type = Type::None;
+  bool varying = false;
+  int64_t immediate = 0;
+  boost::container::small_vector<ValueId, 3> operands;
+  Block body;
+};
+
+/// A function with the signature `runtime::Entry`.
+struct Kernel {
+  std::string name;
+  std::vector<Instruction> instructions;
+  Block body;
+
+  const Instruction& operator[](ValueId id) const { return instructions[static_cast<size_t>(id)]; }
+  Instruction& operator[](ValueId id) { return instructions[static_cast<size_t>(id)]; }
+};
+
+/// Text for `nnmc emit --stage kernel`.
+std::string print(const Kernel& kernel);
+
+}  // namespace nnm::kernel

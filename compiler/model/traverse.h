@@ -1,0 +1,22 @@
+#pragma once
+#include <functional>
+
+#include "compiler/model/model.h"
+
+namespace nnm::model {
+
+/// Visits each statement, nested ones too, in the order written.
+void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
+
+/// Visits the root of each expression that a block or a model holds; `visit` may replace it.
+void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit);
+void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit);
+
+/// The variable that an assignment's target changes.
+VariableId assigned_variable(const Model& model, ExprId target);
+
+/// The variables that an expression or a block mentions, in ascending order.
+std::vector<VariableId> mentioned_variables(const Model& model, ExprId root);
+std::vector<VariableId> mentioned_variables(const Model& model, const Block& block);
+
+}  // namespace nnm::model

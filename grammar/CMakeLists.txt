@@ -1,0 +1,1 @@
+add_library(nnm_grammar INTERFACE)

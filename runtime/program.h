@@ -1,0 +1,176 @@
+// What the compiler tells the runtime about a model: its structure. Sizes and values are data, found in the globals.
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/abi.h"
+#include "runtime/vocabulary.h"
+
+namespace nnm::runtime {
+
+using SlotIndex = uint32_t;
+using KernelIndex = uint32_t;
+using SiteIndex = uint32_t;  ///< A place in the source. The runtime only hands it back with an error.
+
+/// A scalar or an array in the globals. An array has consecutive slots: a pointer to its elements, which are 8 bytes
+/// each and in row-major order, its capacity, then an extent for each axis.
+struct Operand {
+  enum class Type : uint8_t { Bool, Int, Real };  ///< A bool is an int64 that is 0 or 1.
+  static constexpr SlotIndex capacity_offset = 1;
+  static constexpr SlotIndex extents_offset = 2;
+
+  SlotIndex slot = 0;
+  Type type = Type::Real;
+  uint8_t rank = 0;
+  Unit unit;
+};
+
+/// Literal text, then optionally a value with its unit. `format` is a precision and a type, as in `.3f`, or empty.
+struct TextPiece {
+  std::string text;
+  std::optional<Operand> value;
+  std::string format;
+};
+using Text = std::vector<TextPiece>;
+
+/// A test in generated code. `message` is a format string for the details: "index {0} is outside 0 to {1}".
+struct Check {
+  SiteIndex site = 0;
+  std::string kind;
+  std::string message;
+  bool is_model_error = true;  ///< Whether the model or its data is at fault, rather than the run.
+};
+
+/// An array with an element for each neuron. The runtime allocates it, zeroed, and points the slot at it.
+struct Field {
+  SlotIndex slot = 0;
+  uint8_t element_bytes = 8;
+};
+
+/// A variable that connections add to.
+struct Port {
+  /// Input that the step kernel collects: it adds element `(step & mask) * stride + neuron` to the variable, and
+  /// zeroes it. The runtime allocates it, in the variable's type, and fills these slots.
+  struct Inbox {
+    SlotIndex data = 0, mask = 0, stride = 0;
+  };
+
+  SlotIndex variable = 0;  ///< The slot of its field.
+  bool is_single = false;  ///< Whether it holds floats rather than doubles.
+  /// Present if item 3 of a step could see or change what item 2 delivers, or if delays differ by synapse. Without
+  /// one, delayed input goes straight to the variable, after the step kernel. Undelayed input always does.
+  std::optional<Inbox> inbox;
+  /// A field of int64. Undelayed input is lost while the step is at most this; the kernel does the same for the inbox.
+  std::optional<SlotIndex> held_until;
+};
+
+struct PopulationInfo {
+  struct Replay {
+    Operand times, indices;  ///< One axis each; reals and ints. Empty `indices` means that all are 0.
+    SlotIndex changed = 0;   ///< Set to 1 by whatever assigns either; the runtime clears it.
+    SlotIndex spike_count = 0, last_spike = 0;  ///< Fields of int64 and double, which the runtime keeps up to date.
+  };
+
+  std::string name;
+  SiteIndex site = 0;
+  SlotIndex size = 0;
+  std::vector<Field> fields;
+  std::vector<Port> ports;
+  std::optional<KernelIndex> prepare;  ///< Called before a run if `stale` is not 0, which the runtime then clears.
+  SlotIndex stale = 0;
+  std::optional<KernelIndex> step;
+  double step_operations = 0;  ///< For one neuron in one step.
+  double step_bytes = 0;       ///< Likewise: the memory that it touches.
+  bool fires_repeatedly = false;
+  bool keeps_spikes = false;  ///< Whether statements read its recorded spikes, so that they must stay in memory.
+  std::optional<Replay> replay;
+};
+
+/// Evenly spaced neurons: slots of ints, which generated code has checked to lie in the population. `stride` is
+/// positive.
+struct SelectionInfo {
+  uint32_t population = 0;
+  SlotIndex start = 0, count = 0, stride = 0;
+};
+
+/// A weight or a delay, in SI units.
+struct SynapseValue {
+  SiteIndex site = 0;
+  /// If present, a pair kernel that gives each synapse's value. Otherwise all share the real in `slot`, which is set
+  /// before `Connect`. Statements assign a shared weight through its slot, and the rest through `WriteSynapses`.
+  std::optional<KernelIndex> kernel;
+  SlotIndex slot = 0;
+  bool is_assigned = false;  ///< Whether statements change it. A delay that they change always has a kernel.
+};
+
+struct ConnectionInfo {
+  std::string name;
+  SiteIndex site = 0;
+  SelectionInfo source, target;
+  uint32_t port = 0;  ///< Among the target's.
+  Rule rule = Rule::All;
+  SiteIndex rule_site = 0;
+  /// A real for `Probability`; an int for the counted rules; for `Pairs`, two arrays of ints, which are positions in
+  /// the selections.
+  std::vector<Operand> rule_arguments;
+  bool repeats = false;
+  std::optional<KernelIndex> where;  ///< A pair kernel. A probability that differs by pair is `All` with a draw here.
+  SynapseValue weight, delay;
+  uint64_t stream = 0;  ///< With the seed, the key of its random numbers.
+  SlotIndex size = 0;   ///< `Connect` stores the number of synapses here.
+};
+
+/// Poisson input whose rate and weight all targets share, and that is constant during a run. Any other is drawn by
+/// the step kernel.
+struct BackgroundInfo {
+  std::string name;
+  SiteIndex site = 0;
+  SelectionInfo target;
+  uint32_t port = 0;
+  SlotIndex rate = 0, weight = 0;  ///< Reals, valid once the target is prepared.
+  uint64_t stream = 0;
+};
+
+struct RecordingInfo {
+  std::string name;  ///< The file's name, less its extension.
+  SiteIndex site = 0;
+  std::optional<uint32_t> spikes_of;  ///< A population. If absent, this records values.
+  /// Ints, set when recording starts: the neurons whose spikes to keep, or the numbers of the columns.
+  std::optional<Operand> indices;
+  std::string column;
+  KernelIndex sample = 0;  ///< Brings `values` up to date.
+  Operand values;
+  SlotIndex interval = 0;  ///< In steps.
+};
+
+struct ReportInfo {
+  Text name;
+  Operand value;
+};
+
+struct Parameter {
+  std::string name;
+  Operand value;
+};
+
+struct Program {
+  uint32_t version = abi_version;
+  SlotIndex slot_count = fixed_slot_count;
+  Unit time_unit;  ///< `ms`, or none for a model whose time is a plain number.
+
+  KernelIndex configure = 0;   ///< Sets the clock, parameters, sizes, selections and the arguments of rules.
+  KernelIndex initialise = 0;  ///< Gives fields their first values, and calls `Connect` for each connection.
+  std::vector<KernelIndex> statements;
+
+  std::vector<Parameter> parameters;
+  std::vector<PopulationInfo> populations;
+  std::vector<ConnectionInfo> connections;
+  std::vector<BackgroundInfo> backgrounds;
+  std::vector<RecordingInfo> recordings;
+  std::vector<ReportInfo> reports;
+  std::vector<Text> texts;
+  std::vector<Check> checks;
+};
+
+}  // namespace nnm::runtime

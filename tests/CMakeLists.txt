@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# The GoogleTest program test_<name>, from the sources in `folder`. The remaining arguments are its libraries.
+function(nnm_test name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE GTest::gtest_main ${ARGN})
+    add_test(NAME ${name} COMMAND test_${name})
+  endif()
+endfunction()
+
+nnm_test(syntax unit/syntax nnm_syntax)
+nnm_test(solve unit/solve nnm_solve)
+nnm_test(kernel unit/kernel nnm_codegen)
+nnm_test(maths unit/maths nnm_codegen)
+nnm_test(runtime unit/runtime nnm_runtime)
