@@ -11,6 +11,8 @@ void for_each_statement(const Block& block, const std::function<void(const State
 /// Visits the root of each expression that a block or a model holds; `visit` may replace it.
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit);
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit);
+/// The same roots, to read.
+std::vector<ExprId> expressions_of(const Block& block);
 
 /// The variable that an assignment's target changes.
 VariableId assigned_variable(const Model& model, ExprId target);

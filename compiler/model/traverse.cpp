@@ -1,0 +1,120 @@
+#include "compiler/model/traverse.h"
+
+#include <algorithm>
+
+namespace nnm::model {
+namespace {
+
+/// Calls `visit` on each expression within a part of a model, which may be const.
+template <class Visit>
+struct Roots {
+  const Visit& visit;
+
+  template <class... Parts>
+  void of(Parts&... parts) const {
+    ((*this)(parts), ...);
+  }
+
+  template <class Part>
+  void operator()(Part& part) const {
+    using Kind = std::remove_const_t<Part>;
+    if constexpr (std::is_same_v<Kind, ExprId>) {
+      visit(part);
+    } else if constexpr (requires { part.has_value(); }) {
+      if (part) of(*part);
+    } else if constexpr (std::ranges::range<Kind>) {
+      for (auto& element : part) of(element);
+    } else if constexpr (std::is_same_v<Kind, Statement>) {
+      std::visit(*this, part.node);
+    } else if constexpr (std::is_same_v<Kind, TextPiece>) {
+      of(part.value);
+    } else if constexpr (std::is_same_v<Kind, Assign>) {
+      of(part.target, part.value);
+    } else if constexpr (std::is_same_v<Kind, If>) {
+      of(part.condition, part.if_true, part.if_false);
+    } else if constexpr (std::is_same_v<Kind, Loop>) {
+      of(part.condition, part.body, part.next);
+    } else if constexpr (std::is_same_v<Kind, Run>) {
+      of(part.steps, part.until);
+    } else if constexpr (std::is_same_v<Kind, Print> || std::is_same_v<Kind, Fail>) {
+      of(part.text);
+    } else if constexpr (std::is_same_v<Kind, Report>) {
+      of(part.name, part.value);
+    } else if constexpr (std::is_same_v<Kind, RecordSpikes>) {
+      of(part.indices);
+    } else if constexpr (std::is_same_v<Kind, RecordValues>) {
+      of(part.value, part.interval, part.indices);
+    } else if constexpr (std::is_same_v<Kind, Equation>) {
+      of(part.derivative);
+    } else if constexpr (std::is_same_v<Kind, Firing>) {
+      of(part.before_test, part.condition, part.again, part.after_test, part.on_spike);
+    } else if constexpr (std::is_same_v<Kind, Population>) {
+      of(part.size, part.firing);
+    } else if constexpr (std::is_same_v<Kind, Selection>) {
+      of(part.start, part.count, part.stride);
+    } else if constexpr (std::is_same_v<Kind, Connection>) {
+      of(part.source, part.rate, part.target, part.rule_arguments, part.where);
+    } else if constexpr (std::is_same_v<Kind, Group>) {
+      of(part.initialise, part.equations, part.on_step);
+      std::visit(*this, part.kind);
+    } else {
+      static_assert(std::is_empty_v<Kind>, "a new part of the model must list its expressions here");
+    }
+  }
+};
+
+template <class Visit, class... Parts>
+void visit_roots(const Visit& visit, Parts&... parts) {
+  Roots<Visit>{visit}.of(parts...);
+}
+
+std::vector<VariableId> variables_under(const Model& model, std::span<const ExprId> roots) {
+  std::vector<VariableId> found;
+  for (const ExprId id : model.expressions.reachable(roots))
+    if (model[id].op == Op::Own || model[id].op == Op::Read) found.push_back(model[id].variable());
+  std::ranges::sort(found);
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+}  // namespace
+
+void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit) {
+  for (const Statement& statement : block) {
+    visit(statement);
+    if (const auto* branch = std::get_if<If>(&statement.node)) {
+      for_each_statement(branch->if_true, visit);
+      for_each_statement(branch->if_false, visit);
+    } else if (const auto* loop = std::get_if<Loop>(&statement.node)) {
+      for_each_statement(loop->body, visit);
+      for_each_statement(loop->next, visit);
+    }
+  }
+}
+
+void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit) { visit_roots(visit, block); }
+
+void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit) {
+  visit_roots(visit, model.dt, model.seed, model.settings, model.groups, model.statements);
+}
+
+std::vector<ExprId> expressions_of(const Block& block) {
+  std::vector<ExprId> roots;
+  visit_roots([&](ExprId root) { roots.push_back(root); }, block);
+  return roots;
+}
+
+VariableId assigned_variable(const Model& model, ExprId target) {
+  while (!model[target].operands.empty()) target = model[target].operands.front();
+  return model[target].variable();
+}
+
+std::vector<VariableId> mentioned_variables(const Model& model, ExprId root) {
+  return variables_under(model, {&root, 1});
+}
+
+std::vector<VariableId> mentioned_variables(const Model& model, const Block& block) {
+  return variables_under(model, expressions_of(block));
+}
+
+}  // namespace nnm::model
