@@ -18,7 +18,8 @@ struct Value {
   bool varying() const;
 };
 
-/// Writes a kernel, instruction by instruction. Operands of one operation must have one type.
+/// Writes a kernel, instruction by instruction. Operands of one operation must have one type, and an index is
+/// I64 or I32. Misuse throws `std::logic_error`.
 class Builder {
  public:
   using Body = std::function<void()>;
@@ -60,11 +61,24 @@ class Builder {
   void check(Value condition, int64_t check, std::span<const Value> details = {});
 
  private:
+  void require(bool condition, const char* rule) const;
+  /// Checks that `value` may be used here.
+  ValueId use(Value value) const;
+  ValueId use_local(Value local) const;
+  Instruction make(Op op, Type type, std::span<const Value> operands, int64_t immediate = 0) const;
+  Instruction access(Op op, Type type, Value pointer, Value index) const;
+  Value declare(Value initial, bool varying);
+  void assign(Value local, Value value);
   Value add(Instruction instruction);
+  Value add_to(Block& block, Instruction instruction);
+  void fill_body(Value owner, const Body& body);
 
   Kernel kernel_;
+  Block prologue_;  ///< What may be used anywhere.
   std::vector<Block> open_blocks_;
+  std::vector<bool> in_scope_;
   bool in_lanes_ = false;
+  bool in_loop_ = false;
 };
 
 /// A value, or a number that takes the type of the value beside it. Integers keep all their bits.

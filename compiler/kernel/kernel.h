@@ -1,7 +1,8 @@
 // The kernel form: small, typed, structured SSA, written for one lane.
 //
 // A value is uniform, or varying if it depends on the index of a `Lanes` loop. Every operation has one result, to the
-// bit, in the interpreter and at every vector width; no pass changes it.
+// bit, in the interpreter and at every vector width; no pass changes it. Only the grouping of lanes is left open: it
+// decides the order between different `Store`s, `Append`s and `Check`s of one `Lanes` loop in different lanes.
 #pragma once
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
@@ -16,7 +17,7 @@ enum class Type : uint8_t { None, Bool, I32, I64, F32, F64, Pointer };
 
 enum class Op : uint8_t {
   // Pure. Integers are signed and wrap.
-  Constant,  ///< The bits in `immediate`.
+  Constant,  ///< The bits in `immediate`: an I32 extended by its sign, an F32 or bool by zeros.
   Globals,   ///< The pointers that the kernel was called with.
   Arguments,
   Add,
@@ -36,7 +37,7 @@ enum class Op : uint8_t {
   And,  ///< Of bools, or the bits of integers.
   Or,
   Xor,
-  ShiftLeft,
+  ShiftLeft,   ///< Both take the count modulo the number of bits.
   ShiftRight,  ///< Fills with zeros.
   Less,        ///< All three are false if either side is NaN.
   LessEqual,
@@ -62,6 +63,13 @@ enum class Op : uint8_t {
   Check,  ///< (condition, up to three F64s): fails check `immediate` with the first active lane where it is false.
 };
 
+constexpr bool is_pure(Op op) { return op <= Op::LoadStable; }
+constexpr bool has_body(Op op) { return op == Op::If || op == Op::Loop || op == Op::Lanes; }
+constexpr bool is_float(Type type) { return type == Type::F32 || type == Type::F64; }
+constexpr bool is_integer(Type type) { return type == Type::I32 || type == Type::I64; }
+/// Of any type that memory can hold, which is all but `Bool`.
+constexpr int size_in_bytes(Type type) { return type == Type::I32 || type == Type::F32 ? 4 : 8; }
+
 /// Flags of `If` and `Lanes`, in `immediate`.
 inline constexpr int64_t rarely_taken = 1;
 /// `begin` is a multiple of `runtime::alignment`, and every array accessed at exactly this index is aligned and padded
@@ -77,6 +85,8 @@ struct Instruction {
   int64_t immediate = 0;
   boost::container::small_vector<ValueId, 3> operands;
   Block body;
+
+  bool operator==(const Instruction&) const = default;
 };
 
 /// A function with the signature `runtime::Entry`.
@@ -87,6 +97,27 @@ struct Kernel {
 
   const Instruction& operator[](ValueId id) const { return instructions[static_cast<size_t>(id)]; }
   Instruction& operator[](ValueId id) { return instructions[static_cast<size_t>(id)]; }
+};
+
+/// Calls `visit(id)` for each instruction of `block` and of the blocks within it, in order.
+template <class Visit>
+void walk(const Kernel& kernel, const Block& block, Visit&& visit) {
+  for (const ValueId id : block) {
+    visit(id);
+    walk(kernel, kernel[id].body, visit);
+  }
+}
+
+/// Holds a `T` for each instruction of a kernel.
+template <class T>
+class ValueMap {
+ public:
+  explicit ValueMap(const Kernel& kernel, T initial = {}) : items_(kernel.instructions.size(), initial) {}
+  decltype(auto) operator[](ValueId id) { return items_[static_cast<size_t>(id)]; }
+  decltype(auto) operator[](ValueId id) const { return items_[static_cast<size_t>(id)]; }
+
+ private:
+  std::vector<T> items_;
 };
 
 /// Text for `nnmc emit --stage kernel`.

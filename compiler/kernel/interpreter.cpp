@@ -1,0 +1,224 @@
+#include "compiler/kernel/interpreter.h"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace nnm::kernel {
+namespace {
+
+using runtime::Slot;
+
+/// A bit for each lane of a batch. Code outside `Lanes` is a batch of one.
+using Mask = uint64_t;
+
+constexpr Mask first_lanes(size_t count) { return ~Mask{0} >> (batch_lanes - count); }
+
+template <class Visit>
+void for_each_active(Mask mask, Visit visit) {
+  for (; mask != 0; mask &= mask - 1) visit(static_cast<size_t>(std::countr_zero(mask)));
+}
+
+/// Calls `visit` with an integer whose type moves values of `type` between memory and cells.
+template <class Visit>
+void with_carrier(Type type, Visit visit) {
+  if (type == Type::I32) return visit(int32_t{});
+  if (type == Type::F32) return visit(uint32_t{});
+  visit(Cell{});
+}
+
+template <class Carrier>
+char* address(Cell pointer, Cell index) {
+  return std::bit_cast<char*>(pointer) + index * Cell{sizeof(Carrier)};
+}
+
+template <class Carrier>
+Cell read(Cell pointer, Cell index) {
+  Carrier value;
+  std::memcpy(&value, address<Carrier>(pointer, index), sizeof value);
+  return value;
+}
+
+template <class Carrier>
+void write(Cell pointer, Cell index, Cell cell) {
+  const auto value = static_cast<Carrier>(cell);
+  std::memcpy(address<Carrier>(pointer, index), &value, sizeof value);
+}
+
+/// Reads a uniform or varying operand by lane.
+struct Operand {
+  const Cell* cells;
+  size_t lane_bits;
+
+  Cell operator[](size_t lane) const { return cells[lane & lane_bits]; }
+};
+
+/// One call of a kernel.
+class Activation {
+ public:
+  Activation(Cell* frame, Slot* globals, Slot* arguments, double* details)
+      : frame_(frame), globals_(globals), arguments_(arguments), details_(details) {}
+
+  /// Stops as soon as no lane is active, so a uniform step runs only if some lane wants it.
+  void run(std::span<const Step> steps, Mask active) {
+    for (size_t position = 0; position < steps.size(); ++position) {
+      const Step& step = steps[position];
+      const size_t chunks = step.varying ? chunks_ : 1;
+      outcome_.work += static_cast<int64_t>(step_cost + chunks);
+      if (step.evaluator != nullptr) {
+        step.evaluator(frame_ + step.result.offset, {chunks_of(step, 0), chunks_of(step, 1), chunks_of(step, 2)},
+                       chunks);
+      } else if (step.op < Op::If) {
+        move_data(step, active);
+      } else {
+        control(step, steps.subspan(position + 1, step.body_size), active);
+        position += step.body_size;
+        active &= ~departed_;
+        if (active == 0 || outcome_.status != 0) return;
+      }
+    }
+  }
+
+  Interpreter::Outcome outcome() const { return outcome_; }
+
+ private:
+  static constexpr size_t step_cost = 3;
+
+  Chunks chunks_of(const Step& step, size_t position) const {
+    return {frame_ + step.operands[position].offset, step.operands[position].stride};
+  }
+
+  Operand operand(const Step& step, size_t position) const {
+    const auto [cells, stride] = chunks_of(step, position);
+    return {cells, stride == 0 ? 0 : batch_lanes - 1};
+  }
+
+  void set_uniform(Register target, Cell value) { std::fill_n(frame_ + target.offset, chunk_lanes, value); }
+
+  Mask where_true(const Step& step) const {
+    const Operand condition = operand(step, 0);
+    if (condition.lane_bits == 0) return condition[0] != 0 ? ~Mask{0} : 0;
+    Mask mask = 0;
+    for (size_t lane = 0; lane < chunks_ * chunk_lanes; ++lane) mask |= static_cast<Mask>(condition[lane]) << lane;
+    return mask;
+  }
+
+  void move_data(const Step& step, Mask active) {
+    switch (step.op) {
+      case Op::Constant: return set_uniform(step.result, step.immediate);
+      case Op::Globals: return set_uniform(step.result, std::bit_cast<Cell>(globals_));
+      case Op::Arguments: return set_uniform(step.result, std::bit_cast<Cell>(arguments_));
+      case Op::Local:
+      case Op::Get: return copy(step.result, operand(step, 0), first_lanes(chunks_ * chunk_lanes));
+      case Op::Set: return copy(step.operands[0], operand(step, 1), active);
+      case Op::Store: return with_carrier(step.type, [&]<class Carrier>(Carrier) { store<Carrier>(step, active); });
+      case Op::Append: return with_carrier(step.type, [&]<class Carrier>(Carrier) { append<Carrier>(step, active); });
+      default: return with_carrier(step.type, [&]<class Carrier>(Carrier) { load<Carrier>(step, active); });
+    }
+  }
+
+  void copy(Register target, Operand source, Mask lanes) {
+    if (target.stride == 0) return set_uniform(target, source[0]);
+    Cell* cells = frame_ + target.offset;
+    for_each_active(lanes, [&](size_t lane) { cells[lane] = source[lane]; });
+  }
+
+  template <class Carrier>
+  void load(const Step& step, Mask active) {
+    const Operand pointer = operand(step, 0), index = operand(step, 1);
+    if (!step.varying) return set_uniform(step.result, read<Carrier>(pointer[0], index[0]));
+    Cell* cells = frame_ + step.result.offset;
+    for_each_active(active, [&](size_t lane) { cells[lane] = read<Carrier>(pointer[lane], index[lane]); });
+    for_each_active(~active & first_lanes(chunks_ * chunk_lanes), [&](size_t lane) { cells[lane] = 0; });
+  }
+
+  template <class Carrier>
+  void store(const Step& step, Mask active) {
+    const Operand pointer = operand(step, 0), index = operand(step, 1), value = operand(step, 2);
+    for_each_active(step.varying ? active : 1,
+                    [&](size_t lane) { write<Carrier>(pointer[lane], index[lane], value[lane]); });
+  }
+
+  template <class Carrier>
+  void append(const Step& step, Mask active) {
+    const Operand pointer = operand(step, 0), value = operand(step, 2);
+    Cell count = operand(step, 1)[0];
+    for_each_active(active, [&](size_t lane) { write<Carrier>(pointer[0], count++, value[lane]); });
+    set_uniform(step.operands[1], count);
+  }
+
+  void control(const Step& step, std::span<const Step> body, Mask active) {
+    switch (step.op) {
+      case Op::If:
+        if (const Mask taken = active & where_true(step); taken != 0) run(body, taken);
+        break;
+      case Op::Loop: loop(body, active); break;
+      case Op::Leave: departed_ |= active & where_true(step); break;
+      case Op::Lanes: lanes(step, body); break;
+      case Op::Call: call(step); break;
+      default: check(step, active);
+    }
+  }
+
+  void loop(std::span<const Step> body, Mask active) {
+    const Mask departed_outside = std::exchange(departed_, 0);
+    for (; active != 0 && outcome_.status == 0; active &= ~departed_) run(body, active);
+    departed_ = departed_outside;
+  }
+
+  void lanes(const Step& step, std::span<const Step> body) {
+    const Cell end = operand(step, 1)[0];
+    Cell* indices = frame_ + step.result.offset;
+    for (Cell begin = operand(step, 0)[0]; begin < end && outcome_.status == 0; begin += Cell{batch_lanes}) {
+      const size_t count = std::min<size_t>(batch_lanes, end - begin);
+      chunks_ = (count + chunk_lanes - 1) / chunk_lanes;
+      for (size_t lane = 0; lane < chunks_ * chunk_lanes; ++lane) indices[lane] = begin + static_cast<Cell>(lane);
+      run(body, first_lanes(count));
+    }
+    chunks_ = 1;
+  }
+
+  void call(const Step& step) {
+    boost::container::small_vector<Slot, 8> slots(std::max<size_t>(step.operands.size(), 1));
+    for (size_t position = 0; position < step.operands.size(); ++position) {
+      slots[position] = std::bit_cast<Slot>(operand(step, position)[0]);
+    }
+    const auto& callee =
+        static_cast<const runtime::Callable*>(globals_[runtime::callables_slot].pointer)[step.immediate];
+    outcome_.status = callee.entry(callee.closure, globals_, slots.data(), details_);
+    if (step.type != Type::None) set_uniform(step.result, std::bit_cast<Cell>(slots[0]));
+  }
+
+  void check(const Step& step, Mask active) {
+    const Mask failed = active & ~where_true(step);
+    if (failed == 0) return;
+    for (size_t position = 1; position < step.operands.size(); ++position) {
+      details_[position - 1] = from_cell<double>(operand(step, position)[std::countr_zero(failed)]);
+    }
+    outcome_.status = static_cast<runtime::Status>(step.immediate + 1);
+  }
+
+  Cell* frame_;
+  Slot* globals_;
+  Slot* arguments_;
+  double* details_;
+  size_t chunks_ = 1;
+  Mask departed_ = 0;  ///< The lanes that have left the innermost loop.
+  Interpreter::Outcome outcome_;
+};
+
+}  // namespace
+
+Interpreter::Outcome Interpreter::run(Slot* globals, Slot* arguments, double* details) const {
+  // One spare chunk lets the frame start on a chunk's boundary, so that no vector straddles two cache lines.
+  constexpr size_t chunk_bytes = chunk_lanes * sizeof(Cell);
+  const auto storage = std::make_unique_for_overwrite<Cell[]>(steps_.frame_cells + chunk_lanes);
+  Cell* frame = storage.get() + (-std::bit_cast<uintptr_t>(storage.get()) % chunk_bytes) / sizeof(Cell);
+  Activation activation(frame, globals, arguments, details);
+  activation.run(steps_.list, 1);
+  return activation.outcome();
+}
+
+}  // namespace nnm::kernel
