@@ -16,12 +16,15 @@ using runtime::Reduction;
 using runtime::Rule;
 using runtime::Unit;
 
+/// An index into `Model::units`. The first is that of a plain number.
+enum class UnitId : uint32_t {};
+
 enum class Distribution : uint8_t { Uniform, Normal, Lognormal, Exponential, Gamma, Bernoulli, Poisson, Randint };
 
 /// A mention in the source that can fail at run time or draws random numbers.
 struct Site {
   /// How often a draw is made again for one element.
-  enum class Renewal : uint8_t { EachExecution, EachStep };
+  enum class Renewal : uint8_t { Never, EachStep, EachExecution };
 
   Span span;
   std::string subject;  ///< What a failure's message calls it: "an index".
@@ -46,7 +49,7 @@ struct Variable {
   Type type = Type::Real;
   std::optional<GroupId> group;  ///< Absent for globals and locals.
   uint8_t rank = 0;              ///< Of a global. A group's variable has one number for each element.
-  Unit unit;
+  UnitId unit{};
   bool is_time = false;                  ///< Times keep 64 bits at any precision.
   std::optional<VariableId> held_until;  ///< While `Step` is at most this, it ignores its equation and all input.
   bool varies_by_element = false;        ///< If not, a group stores it once.
@@ -57,7 +60,7 @@ struct Variable {
 struct TextPiece {
   std::string text;
   std::optional<ExprId> value;
-  Unit unit;
+  UnitId unit{};
   std::string format;
 };
 using Text = std::vector<TextPiece>;
@@ -95,7 +98,7 @@ struct Fail {
 struct Report {
   Text name;
   ExprId value;
-  Unit unit;
+  UnitId unit{};
 };
 struct RecordSpikes {
   std::string name;
@@ -106,14 +109,30 @@ struct RecordValues {
   std::string name;
   std::string column;
   ExprId value;
-  Unit unit;
+  UnitId unit{};
   ExprId interval;                ///< In steps.
   std::optional<ExprId> indices;  ///< What to number the columns with, if not their positions.
+};
+/// Runs a block, written for one element, on each element of a group or on those listed.
+struct Each {
+  GroupId group;
+  std::optional<ExprId> indices;
+  Block body;
+};
+/// Fixes the step and the seed.
+struct SetClock {
+  ExprId dt, seed;
+};
+/// Makes a connection's synapses.
+struct Connect {
+  GroupId group;
 };
 
 struct Statement {
   Span span;
-  std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Report, RecordSpikes, RecordValues> node;
+  std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Report, RecordSpikes, RecordValues, Each, SetClock,
+               Connect>
+      node;
 };
 
 struct Equation {
@@ -134,6 +153,22 @@ struct Firing {
   Block on_spike;               ///< Runs once for each spike.
 };
 
+/// Evenly spaced neurons of one population. Its numbers are reads of globals.
+struct Selection {
+  GroupId population{};
+  ExprId start{}, count{}, stride{};
+};
+
+/// An independent Poisson train for each of some neurons.
+struct Background {
+  std::string name;
+  Selection target;
+  VariableId target_variable{};
+  ExprId rate{};        ///< For the current neuron.
+  VariableId weight{};  ///< A variable of the population.
+  SiteId site{};
+};
+
 struct Population {
   ExprId size;
   VariableId spike_count{};
@@ -144,26 +179,20 @@ struct Population {
     VariableId times, indices;
   };
   std::optional<Replay> replay;
-};
-
-/// Evenly spaced neurons of one population.
-struct Selection {
-  GroupId population{};
-  ExprId start{}, count{}, stride{};
+  std::vector<Background> backgrounds;
 };
 
 struct Connection {
-  std::optional<Selection> source;  ///< Absent for `background`.
-  std::optional<ExprId> rate;       ///< Of `background`, for the current element of the target.
-  Selection target;
+  Selection source, target;
   VariableId target_variable{};
   Rule rule = Rule::All;
-  Span rule_span;
+  SiteId rule_site{};
   std::vector<ExprId> rule_arguments;
   bool repeats = false;
   std::optional<ExprId> where;
   bool is_matrix = false;  ///< Whether its variables read as target-by-source matrices.
   VariableId weight{}, delay{};
+  ExprId first_weight{}, first_delay{};  ///< For the current synapse.
 };
 
 /// Elements that share variables, equations and handlers: the neurons of a population, or the synapses of a connection.
@@ -172,7 +201,6 @@ struct Group {
   std::string model_name;
   Span span;
   std::vector<VariableId> variables;
-  Block initialise;
   std::vector<Equation> equations;
   Method method = Method::Automatic;
   Span method_span;
@@ -189,13 +217,11 @@ struct Model {
   std::deque<Group> groups;
   std::deque<Site> sites;
 
-  ExprId dt{};
-  Span dt_span;
-  ExprId seed{};
+  std::vector<Unit> units{Unit{}};
   Unit time_unit;
   Block settings;                      ///< Gives the globals their values, before any group exists.
   std::vector<VariableId> parameters;  ///< The globals that `--set` overrides.
-  std::vector<GroupId> build_order;    ///< Each group after those that its initial values read.
+  Block initialise;                    ///< Gives neurons their first values, and makes synapses.
   Block statements;
 
   const Expr& operator[](ExprId id) const { return expressions[id]; }
@@ -205,6 +231,7 @@ struct Model {
   const Group& operator[](GroupId id) const { return groups[static_cast<size_t>(id)]; }
   Site& operator[](SiteId id) { return sites[static_cast<size_t>(id)]; }
   const Site& operator[](SiteId id) const { return sites[static_cast<size_t>(id)]; }
+  const Unit& operator[](UnitId id) const { return units[static_cast<size_t>(id)]; }
 
   /// Also lists the variable in its group, if it has one.
   VariableId add(Variable variable);

@@ -48,12 +48,11 @@ class Printer {
   std::string take() { return std::move(text_); }
 
   void whole_model() {
-    line("dt {}", text(model_.dt));
-    line("seed {}", text(model_.seed));
     for (const Variable& variable : model_.variables)
       if (!variable.group && variable.role != Variable::Role::Local) declaration(variable);
     section("settings", model_.settings);
     for (const Group& each : model_.groups) group(each);
+    section("initialise", model_.initialise);
     section("statements", model_.statements);
   }
 
@@ -81,7 +80,7 @@ class Printer {
   void declaration(const Variable& variable) {
     std::string notes;
     if (variable.rank > 0) notes += fmt::format(", rank {}", variable.rank);
-    if (!variable.unit.name.empty()) notes += ", shown in " + variable.unit.name;
+    if (!model_[variable.unit].name.empty()) notes += ", shown in " + model_[variable.unit].name;
     if (variable.varies_by_element) notes += ", by element";
     if (variable.changes_while_running) notes += ", changing";
     if (variable.held_until) notes += ", held until " + model_[*variable.held_until].name;
@@ -93,7 +92,6 @@ class Printer {
          group.model_name.empty() ? "" : ": ", group.model_name);
     ++indent_;
     for (const VariableId variable : group.variables) declaration(model_[variable]);
-    section("initialise", group.initialise);
     for (const Equation& equation : group.equations)
       line("{}' = {}", model_[equation.variable].name, text(equation.derivative));
     if (group.method != Method::Automatic) line("method {}", spelling(method_names, group.method));
@@ -107,6 +105,10 @@ class Printer {
     line("size {}", text(population.size));
     if (const auto& replay = population.replay)
       line("replay {}, {}", model_[replay->times].name, model_[replay->indices].name);
+    for (const Background& background : population.backgrounds) {
+      selection(fmt::format("background({}) to", text(background.rate)), background.target);
+      line("adds {} to {}", model_[background.weight].name, model_[background.target_variable].name);
+    }
     if (const auto& firing = population.firing) {
       section("before test", firing->before_test);
       line("spike when {}", text(firing->condition));
@@ -117,8 +119,7 @@ class Printer {
   }
 
   void details(const Connection& connection) {
-    if (connection.source) selection("from", *connection.source);
-    if (connection.rate) line("from background({})", text(*connection.rate));
+    selection("from", connection.source);
     selection("to", connection.target);
     line("adds to {}", model_[connection.target_variable].name);
     std::vector<std::string> arguments;
@@ -126,6 +127,8 @@ class Printer {
     if (connection.repeats) arguments.emplace_back("repeats");
     line("by {}({})", spelling(rule_names, connection.rule), fmt::join(arguments, ", "));
     if (connection.where) line("where {}", text(*connection.where));
+    line("w = {}", text(connection.first_weight));
+    line("delay = {}", text(connection.first_delay));
   }
 
   void selection(std::string_view title, const Selection& part) {
@@ -168,6 +171,14 @@ class Printer {
     const std::array texts{text(node.value), text(node.interval), clause("at", node.indices)};
     line("record {} = {} every {}{}", node.name, texts[0], texts[1], texts[2]);
   }
+  void statement(const Each& node) {
+    section("each of " + model_[node.group].name + clause("at", node.indices), node.body);
+  }
+  void statement(const SetClock& node) {
+    line("dt {}", text(node.dt));
+    line("seed {}", text(node.seed));
+  }
+  void statement(const Connect& node) { line("connect {}", model_[node.group].name); }
 
   std::string clause(std::string_view word, std::optional<ExprId> value) {
     return value ? fmt::format(" {} {}", word, text(*value)) : "";

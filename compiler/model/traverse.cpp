@@ -49,16 +49,23 @@ struct Roots {
     } else if constexpr (std::is_same_v<Kind, Firing>) {
       of(part.before_test, part.condition, part.again, part.after_test, part.on_spike);
     } else if constexpr (std::is_same_v<Kind, Population>) {
-      of(part.size, part.firing);
+      of(part.size, part.firing, part.backgrounds);
+    } else if constexpr (std::is_same_v<Kind, Background>) {
+      of(part.target, part.rate);
+    } else if constexpr (std::is_same_v<Kind, Each>) {
+      of(part.indices, part.body);
+    } else if constexpr (std::is_same_v<Kind, SetClock>) {
+      of(part.dt, part.seed);
     } else if constexpr (std::is_same_v<Kind, Selection>) {
       of(part.start, part.count, part.stride);
     } else if constexpr (std::is_same_v<Kind, Connection>) {
-      of(part.source, part.rate, part.target, part.rule_arguments, part.where);
+      of(part.source, part.target, part.rule_arguments, part.where, part.first_weight, part.first_delay);
     } else if constexpr (std::is_same_v<Kind, Group>) {
-      of(part.initialise, part.equations, part.on_step);
+      of(part.equations, part.on_step);
       std::visit(*this, part.kind);
     } else {
-      static_assert(std::is_empty_v<Kind>, "a new part of the model must list its expressions here");
+      static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect>,
+                    "a new part of the model must list its expressions here");
     }
   }
 };
@@ -88,6 +95,8 @@ void for_each_statement(const Block& block, const std::function<void(const State
     } else if (const auto* loop = std::get_if<Loop>(&statement.node)) {
       for_each_statement(loop->body, visit);
       for_each_statement(loop->next, visit);
+    } else if (const auto* each = std::get_if<Each>(&statement.node)) {
+      for_each_statement(each->body, visit);
     }
   }
 }
@@ -95,7 +104,7 @@ void for_each_statement(const Block& block, const std::function<void(const State
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit) { visit_roots(visit, block); }
 
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit) {
-  visit_roots(visit, model.dt, model.seed, model.settings, model.groups, model.statements);
+  visit_roots(visit, model.settings, model.initialise, model.groups, model.statements);
 }
 
 std::vector<ExprId> expressions_of(const Block& block) {
