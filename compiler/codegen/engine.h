@@ -19,7 +19,7 @@ struct Target {
 enum class Execution : uint8_t {
   Adaptive,  ///< Compile hot kernels at once, and interpret any other until compiling it pays.
   Compile,
-  Interpret,
+  Interpret,  ///< Exactly as written, with no optimisation.
 };
 
 struct Routine {
@@ -37,8 +37,9 @@ class Engine {
 
   /// One for each routine.
   std::span<const runtime::Callable> callables() const;
-  /// Waits for the background compilation.
+  /// Waits for the background compilation, and throws its first error. A kernel that failed to compile is interpreted.
   void wait() const;
+  bool is_compiled(size_t routine) const;
 
  private:
   struct State;
@@ -49,6 +50,10 @@ enum class Listing : uint8_t { Llvm, Assembly };
 
 /// The code for optimised kernels, as text. Throws `std::invalid_argument` for an unknown target.
 std::string listing(std::span<const kernel::Kernel> kernels, Listing kind, const Target& target = {});
+
+/// Lets `listing` take both x86_64 and aarch64, whichever this is. Call it before any other thread uses this library.
+/// Only programs that call it link the other backend, which adds over a millisecond to every start.
+void enable_foreign_targets();
 
 /// The width that `Target{}` stands for.
 int host_vector_bits();

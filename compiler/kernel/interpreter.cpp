@@ -84,7 +84,7 @@ class Activation {
   Interpreter::Outcome outcome() const { return outcome_; }
 
  private:
-  static constexpr size_t step_cost = 3;
+  static constexpr size_t step_cost = 5;
 
   Chunks chunks_of(const Step& step, size_t position) const {
     return {frame_ + step.operands[position].offset, step.operands[position].stride};

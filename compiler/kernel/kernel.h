@@ -86,8 +86,11 @@ struct Instruction {
   boost::container::small_vector<ValueId, 3> operands;
   Block body;
 
+  bool is_rare_branch() const { return op == Op::If && immediate == rarely_taken; }
   bool operator==(const Instruction&) const = default;
 };
+
+size_t hash_value(const Instruction& instruction);
 
 /// A function with the signature `runtime::Entry`.
 struct Kernel {
@@ -105,6 +108,15 @@ void walk(const Kernel& kernel, const Block& block, Visit&& visit) {
   for (const ValueId id : block) {
     visit(id);
     walk(kernel, kernel[id].body, visit);
+  }
+}
+
+/// Likewise, but not within a `rarely_taken` branch.
+template <class Visit>
+void walk_usual(const Kernel& kernel, const Block& block, Visit&& visit) {
+  for (const ValueId id : block) {
+    visit(id);
+    if (!kernel[id].is_rare_branch()) walk_usual(kernel, kernel[id].body, visit);
   }
 }
 

@@ -51,7 +51,7 @@ void print_block(const Kernel& kernel, const Block& block, int indent, std::stri
       text += separator + operand_text(kernel, operand);
       separator = ", ";
     }
-    if (instruction.op == Op::If && instruction.immediate == rarely_taken) text += " rarely";
+    if (instruction.is_rare_branch()) text += " rarely";
     if (instruction.op == Op::Lanes && instruction.immediate == padded) text += " padded";
     if (has_body(instruction.op)) print_block(kernel, instruction.body, indent + 2, text);
     text += '\n';

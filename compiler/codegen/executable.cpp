@@ -1,0 +1,68 @@
+#include "compiler/codegen/executable.h"
+
+#include "compiler/kernel/optimise.h"
+
+namespace nnm::codegen {
+namespace {
+
+using runtime::Slot;
+
+/// In the interpreter's units of work, which are about nanoseconds.
+int64_t compile_cost(const kernel::Kernel& kernel) {
+  constexpr int64_t fixed = 4'000'000, per_instruction = 40'000;
+  return fixed + per_instruction * std::ssize(kernel.instructions);
+}
+
+}  // namespace
+
+Executable::Executable(kernel::Kernel kernel, Execution execution, Jit& jit)
+    : kernel_(std::move(kernel)), execution_(execution), jit_(jit) {}
+
+runtime::Status Executable::dispatch(void* self, Slot* globals, Slot* arguments, double* details) {
+  return static_cast<Executable*>(self)->entry_.load(std::memory_order_acquire)(self, globals, arguments, details);
+}
+
+runtime::Status Executable::interpret(void* self, Slot* globals, Slot* arguments, double* details) try {
+  Executable& executable = *static_cast<Executable*>(self);
+  // Compiling when the time lost equals the cost is never worse than twice the best choice in hindsight. One caller
+  // compiles, and the others carry on.
+  const bool is_due = executable.execution_ == Execution::Adaptive &&
+                      executable.work_ > compile_cost(executable.prepared_kernel()) &&
+                      !executable.is_worth_compiling_.exchange(true);
+  if (is_due || executable.execution_ == Execution::Compile) executable.compile();
+  if (executable.is_compiled()) return dispatch(self, globals, arguments, details);
+  const auto [status, work] = executable.interpreter().run(globals, arguments, details);
+  executable.work_ += work;
+  return status;
+} catch (const std::exception&) {
+  // Compiled callers have no unwind tables.
+  return runtime::service_failed;
+}
+
+void Executable::compile() noexcept {
+  std::call_once(compiled_, [this] {
+    try {
+      entry_.store(jit_.compile(prepared_kernel()), std::memory_order_release);
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+  });
+}
+
+void Executable::rethrow_failure() const {
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+const kernel::Kernel& Executable::prepared_kernel() {
+  // Pure interpretation is the reference that the optimiser is tested against.
+  if (execution_ != Execution::Interpret) std::call_once(optimised_, [this] { kernel::optimise(kernel_); });
+  return kernel_;
+}
+
+const kernel::Interpreter& Executable::interpreter() {
+  const kernel::Kernel& kernel = prepared_kernel();
+  std::call_once(laid_out_, [&] { interpreter_.emplace(kernel); });
+  return *interpreter_;
+}
+
+}  // namespace nnm::codegen

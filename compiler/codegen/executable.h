@@ -1,0 +1,42 @@
+#pragma once
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <optional>
+
+#include "compiler/codegen/jit.h"
+#include "compiler/kernel/interpreter.h"
+
+namespace nnm::codegen {
+
+/// One kernel, which is interpreted until it has been compiled. Any thread may use it.
+class Executable {
+ public:
+  /// `Execution::Compile` compiles no later than the first call.
+  Executable(kernel::Kernel kernel, Execution execution, Jit& jit);
+
+  runtime::Callable callable() { return {dispatch, this}; }
+  bool is_compiled() const { return entry_.load(std::memory_order_acquire) != interpret; }
+  /// Compiles once, or waits for the thread that is doing so. After a failure the kernel stays interpreted.
+  void compile() noexcept;
+  /// Only after `compile`.
+  void rethrow_failure() const;
+
+ private:
+  static runtime::Status dispatch(void* self, runtime::Slot* globals, runtime::Slot* arguments, double* details);
+  static runtime::Status interpret(void* self, runtime::Slot* globals, runtime::Slot* arguments, double* details);
+  const kernel::Kernel& prepared_kernel();
+  const kernel::Interpreter& interpreter();
+
+  std::atomic<runtime::Entry> entry_ = interpret;
+  kernel::Kernel kernel_;
+  Execution execution_;
+  Jit& jit_;
+  std::once_flag optimised_, laid_out_, compiled_;
+  std::optional<kernel::Interpreter> interpreter_;
+  std::atomic<int64_t> work_ = 0;
+  std::atomic<bool> is_worth_compiling_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace nnm::codegen

@@ -1,0 +1,117 @@
+// How the vector lane policy reads and writes memory and locals.
+#include "compiler/codegen/operations.h"
+#include "compiler/codegen/vector_emitter.h"
+
+namespace nnm::codegen {
+namespace {
+
+using kernel::Instruction;
+using kernel::ValueId;
+using llvm::Value;
+
+llvm::Align alignment_of(kernel::Type type) { return llvm::Align(size_in_bytes(type)); }
+
+}  // namespace
+
+Value* VectorEmitter::emit_load(const Instruction& load) {
+  llvm::Type* element = scalar_type(ir_, load.type);
+  llvm::Type* type = vector_of(element);
+  const llvm::Align alignment = alignment_of(load.type);
+  Value* zeros = llvm::Constant::getNullValue(type);
+  if (Value* address = contiguous_address(load, element)) {
+    Value* mask = may_overrun(load) ? nullptr : exact_mask();
+    if (mask == nullptr) return ir_.CreateAlignedLoad(type, address, alignment);
+    return ir_.CreateMaskedLoad(type, address, alignment, to_flags(mask), zeros);
+  }
+  const auto [addresses, flags] = scattered_addresses(load, element);
+  return ir_.CreateMaskedGather(type, addresses, alignment, flags, zeros);
+}
+
+void VectorEmitter::emit_store(const Instruction& store) {
+  const kernel::Type type = kernel_[store.operands[2]].type;
+  llvm::Type* element = scalar_type(ir_, type);
+  const llvm::Align alignment = alignment_of(type);
+  Value* value = vector(store.operands[2]);
+  Value* address = contiguous_address(store, element);
+  if (address == nullptr) {
+    const auto [addresses, flags] = scattered_addresses(store, element);
+    ir_.CreateMaskedScatter(value, addresses, alignment, flags);
+    return;
+  }
+  Value* mask = may_overrun(store) ? region_.mask : exact_mask();
+  if (mask == nullptr) {
+    ir_.CreateAlignedStore(value, address, alignment);
+  } else if (may_overrun(store) && !unit_.has_mask_registers) {
+    // The whole vector is this call's to write, and masked stores are slow or missing.
+    Value* old = ir_.CreateAlignedLoad(value->getType(), address, alignment);
+    ir_.CreateAlignedStore(ir_.CreateSelect(to_flags(mask), value, old), address, alignment);
+  } else {
+    ir_.CreateMaskedStore(value, address, alignment, to_flags(mask));
+  }
+}
+
+void VectorEmitter::emit_set(const Instruction& set) {
+  const ValueId local = set.operands[0];
+  Value* value = vector(set.operands[1]);
+  if (region_.mask != mask_at_declaration_[local]) {
+    Value* flags = to_flags(region_.mask);
+    value = ir_.CreateSelect(flags, value, read(values_[local]));
+  }
+  ir_.CreateStore(value, values_[local]);
+}
+
+// A loop over the set bits. Appends are sparse, so this beats a compressing store even where there is one.
+void VectorEmitter::emit_append(const Instruction& append) {
+  Value* count = values_[append.operands[1]];
+  const ValueId source = append.operands[2];
+  llvm::Type* element = scalar_type(ir_, kernel_[source].type);
+  Value* first = consecutive_[source];
+  Value* spilled = nullptr;
+  if (first == nullptr) {
+    spilled = new_variable(vector_of(element));
+    ir_.CreateStore(vector(source), spilled);
+  }
+  Value* mask = exact_mask();
+  Value* pending = new_variable(ir_.getInt64Ty());
+  ir_.CreateStore(to_bits(mask != nullptr ? mask : splat(ir_.getTrue())), pending);
+
+  llvm::BasicBlock* start = new_block();
+  continue_in(start);
+  Value* bits = read(pending);
+  Value* lane = first_lane(bits);
+  Value* value = first != nullptr ? ir_.CreateAdd(first, ir_.CreateTrunc(lane, element))
+                                  : ir_.CreateLoad(element, ir_.CreateGEP(element, spilled, lane));
+  Value* position = read(count);
+  ir_.CreateStore(value, ir_.CreateGEP(element, values_[append.operands[0]], position));
+  ir_.CreateStore(ir_.CreateAdd(position, ir_.getInt64(1)), count);
+  bits = ir_.CreateAnd(bits, ir_.CreateSub(bits, ir_.getInt64(1)));
+  ir_.CreateStore(bits, pending);
+  continue_if(ir_.CreateIsNull(bits), start);
+}
+
+Value* VectorEmitter::contiguous_address(const Instruction& access, llvm::Type* element) {
+  const ValueId pointer = access.operands[0], index = access.operands[1];
+  // An I32 index could wrap within the vector.
+  if (kernel_[pointer].varying || consecutive_[index] == nullptr || kernel_[index].type != kernel::Type::I64)
+    return nullptr;
+  return ir_.CreateGEP(element, values_[pointer], consecutive_[index]);
+}
+
+std::pair<Value*, Value*> VectorEmitter::scattered_addresses(const Instruction& access, llvm::Type* element) {
+  const ValueId pointer = access.operands[0];
+  Value* base = kernel_[pointer].varying ? vector(pointer) : values_[pointer];
+  Value* addresses = ir_.CreateGEP(element, base, vector(access.operands[1]));
+  Value* mask = exact_mask();
+  if (mask == nullptr || unit_.has_mask_registers) return {addresses, mask};
+  // LLVM would branch on each lane. Sending the inactive ones to a spare place is quicker, to compile and to run.
+  Value* spare = new_variable(element);
+  ir_.CreateStore(llvm::Constant::getNullValue(element), spare);
+  Value* flags = to_flags(mask);
+  return {ir_.CreateSelect(flags, addresses, splat(spare)), nullptr};
+}
+
+bool VectorEmitter::may_overrun(const Instruction& access) const {
+  return plan_.tail == Tail::Overrun && is_at_index(kernel_, access);
+}
+
+}  // namespace nnm::codegen
