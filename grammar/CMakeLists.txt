@@ -1,1 +1,22 @@
-add_library(nnm_grammar INTERFACE)
+find_program(ANTLR4_GENERATOR antlr4 REQUIRED)
+find_path(ANTLR4_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
+# The static library spares every start the loading of a shared one.
+find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a antlr4-runtime REQUIRED)
+
+set(generated NnmLexer.cpp NnmLexer.h NnmParser.cpp NnmParser.h)
+list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND ${ANTLR4_GENERATOR} -Dlanguage=Cpp -Werror -no-listener -no-visitor -encoding UTF-8 -package nnm::grammar
+          -o ${CMAKE_CURRENT_BINARY_DIR} NnmLexer.g4 NnmParser.g4
+  DEPENDS NnmLexer.g4 NnmParser.g4
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Generating the lexer and the parser")
+add_custom_target(nnm_grammar_sources DEPENDS ${generated})
+
+add_library(nnm_grammar STATIC ${generated})
+add_dependencies(nnm_grammar nnm_grammar_sources)
+target_include_directories(nnm_grammar SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR} ${ANTLR4_INCLUDE_DIR})
+# ANTLR 4.7 writes u8"" literals into std::string, which C++20 forbids.
+target_compile_options(nnm_grammar PRIVATE -fno-char8_t -w)
+target_link_libraries(nnm_grammar PUBLIC ${ANTLR4_LIBRARY} Threads::Threads)

@@ -7,6 +7,12 @@
 
 namespace nnm::syntax {
 
+constexpr size_t max_source_bytes = size_t{4} << 20;
+/// Of brackets and blocks, and of a run of prefix operators or of `^`.
+constexpr int max_nesting = 256;
+/// Later stages may recurse over the tree. Each operator of a sum and each `else if` is one level.
+constexpr int max_tree_depth = 2000;
+
 /// Parses a whole file. Gives nothing if it has syntax errors, after reporting each of them once.
 std::optional<ast::Block> parse_file(const Sources& sources, FileId file, Diagnostics& diagnostics);
 
@@ -15,5 +21,7 @@ ast::ExprPtr parse_expression(const Sources& sources, Span span, Diagnostics& di
 
 /// The tree as indented text, for `nnmc emit --stage ast`.
 std::string print(const ast::Block& file);
+/// An expression in prefix form: `(/ (- v_rest v) 20[ms])`.
+std::string print(const ast::Expr& expression);
 
 }  // namespace nnm::syntax

@@ -1,6 +1,10 @@
 #include "compiler/syntax/unit_names.h"
 
+#include <fmt/core.h>
+
 #include <array>
+
+#include "compiler/diagnostics/diagnostics.h"
 
 namespace nnm::syntax {
 namespace {
@@ -15,6 +19,16 @@ constexpr std::array<Prefix, 10> prefixes{
 constexpr std::array<std::string_view, 12> prefixed_bases{"s",  "V", "A", "S",   "F", "ohm",
                                                           "Hz", "m", "M", "mol", "L", "K"};
 constexpr std::array<std::string_view, 5> plain_bases{"degC", "minute", "hour", "coulomb", "joule"};
+
+struct Alias {
+  std::string_view word;
+  std::string_view unit;
+};
+constexpr auto aliases =
+    std::to_array<Alias>({{"sec", "s"},     {"second", "s"},  {"volt", "V"},       {"amp", "A"},      {"ampere", "A"},
+                          {"siemens", "S"}, {"mho", "S"},     {"farad", "F"},      {"hertz", "Hz"},   {"meter", "m"},
+                          {"metre", "m"},   {"micron", "um"}, {"molar", "M"},      {"mole", "mol"},   {"liter", "L"},
+                          {"litre", "L"},   {"kelvin", "K"},  {"celsius", "degC"}, {"min", "minute"}, {"hr", "hour"}});
 
 /// Unicode has two of each sign, and keyboards give either.
 std::string ascii_spelling(std::string_view name) {
@@ -53,6 +67,19 @@ const std::vector<std::string>& unit_names() {
     return all;
   }();
   return names;
+}
+
+std::string suggest_unit(std::string_view name) {
+  std::string_view singular = name;
+  if (singular.ends_with('s')) singular.remove_suffix(1);
+  for (const Alias& alias : aliases) {
+    for (const std::string_view word : {name, singular}) {
+      if (!word.ends_with(alias.word)) continue;
+      const std::string unit = std::string(word.substr(0, word.size() - alias.word.size())).append(alias.unit);
+      if (parse_unit_name(unit)) return fmt::format("did you mean `{}`?", unit);
+    }
+  }
+  return did_you_mean(name, unit_names());
 }
 
 }  // namespace nnm::syntax

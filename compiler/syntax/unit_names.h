@@ -17,4 +17,7 @@ std::optional<UnitName> parse_unit_name(std::string_view name);
 /// Every unit in its ASCII spelling, for suggestions.
 const std::vector<std::string>& unit_names();
 
+/// "did you mean `ms`?" for a misspelt unit or another tool's name for one, such as `msec`; or nothing.
+std::string suggest_unit(std::string_view name);
+
 }  // namespace nnm::syntax
