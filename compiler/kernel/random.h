@@ -8,7 +8,7 @@ namespace nnm::kernel {
 struct DrawKey {
   Value stream;    ///< Uniform: from `stream_key`.
   Value element;   ///< All 64 bits count.
-  Value occasion;  ///< The step, or the execution of a statement. Its low 48 bits count.
+  Value occasion;  ///< The step, or the execution of a statement. Below 2^48: `retry` uses the other bits.
 };
 
 /// Mixes a seed, or an earlier key, with a site's stream or a count, so that any two pairs give unrelated keys.
