@@ -15,3 +15,5 @@ nnm_test(solve unit/solve nnm_solve)
 nnm_test(kernel unit/kernel nnm_codegen)
 nnm_test(maths unit/maths nnm_codegen)
 nnm_test(runtime unit/runtime nnm_runtime)
+
+add_subdirectory(lit)

@@ -1,0 +1,26 @@
+"""The lit suite. CMake writes lit.site.cfg.py, which sets the folders and then loads this file."""
+
+import os
+import shlex
+import sys
+
+import lit.formats
+
+config.name = "nnm"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".nnm", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.build_root, "tests", "lit")
+
+config.environment["PATH"] = os.pathsep.join([*config.tool_folders, config.environment["PATH"]])
+if "NNM_TEST_DATA" in os.environ:
+    config.environment["NNM_TEST_DATA"] = os.environ["NNM_TEST_DATA"]
+    config.available_features.add("test-data")
+
+config.substitutions += [
+    ("%examples", shlex.quote(os.path.join(config.source_root, "examples"))),
+    ("%root", shlex.quote(config.source_root)),
+    ("%build", shlex.quote(config.build_root)),
+    ("%python", shlex.quote(sys.executable)),
+]
