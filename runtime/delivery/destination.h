@@ -1,0 +1,41 @@
+#pragma once
+#include <cstdint>
+
+namespace nnm::runtime {
+
+/// One step's element of a destination for each neuron.
+template <class Real, bool may_be_held>
+struct Sink {
+  using Value = Real;
+  static constexpr bool is_guarded = may_be_held;
+
+  Real* values;
+  const int64_t* held_until;
+  int64_t step;
+
+  bool is_held(size_t neuron) const { return may_be_held && step <= held_until[neuron]; }
+  void add(size_t neuron, Real amount) const {
+    if (!is_held(neuron)) values[neuron] += amount;
+  }
+};
+
+/// Where input goes: a variable, or the ring of its inbox.
+struct Destination {
+  void* values = nullptr;
+  bool is_single = false;
+  int64_t mask = 0, stride = 0;
+  const int64_t* held_until = nullptr;
+
+  /// Calls `use` with the `Sink` of a step, in which neurons are counted from `first`.
+  template <class Use>
+  void with_sink(int64_t first, int64_t step, Use use) const {
+    const auto use_as = [&]<class Real>(Real* typed) {
+      typed += (step & mask) * stride + first;
+      held_until == nullptr ? use(Sink<Real, false>{typed, nullptr, step})
+                            : use(Sink<Real, true>{typed, held_until + first, step});
+    };
+    is_single ? use_as(static_cast<float*>(values)) : use_as(static_cast<double*>(values));
+  }
+};
+
+}  // namespace nnm::runtime

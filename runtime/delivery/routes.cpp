@@ -1,0 +1,154 @@
+#include "runtime/delivery/routes.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/delivery/transmit.h"
+
+namespace nnm::runtime {
+namespace {
+
+class SynapticInput : public Input {
+ public:
+  SynapticInput(const Block& block, const double& weight, const PortDestinations& port)
+      : block_(block), weight_(weight), port_(port) {}
+
+ protected:
+  /// The rows of those that are among the block's sources. They last until the next call.
+  Rows rows_of(Spikes spikes) {
+    if (spikes.empty()) return {};
+    const auto first = static_cast<int32_t>(block_.sources.start), stride = static_cast<int32_t>(block_.sources.stride);
+    const int32_t last = block_.sources.neuron(block_.sources.count - 1);
+    if (rows_.size() < spikes.size()) rows_.resize(2 * spikes.size());
+    int32_t* end = rows_.data();
+    auto spike = spikes.front() >= first ? spikes.begin() : std::ranges::lower_bound(spikes, first);
+    for (; spike != spikes.end() && *spike <= last; ++spike) {
+      if (stride == 1) {
+        *end++ = *spike - first;
+      } else if ((*spike - first) % stride == 0) {
+        *end++ = (*spike - first) / stride;
+      }
+    }
+    return {rows_.data(), end};
+  }
+
+  const Block& block_;
+  const double& weight_;
+  PortDestinations port_;
+
+ private:
+  List<int32_t> rows_;
+};
+
+/// Takes whole rows, a fixed number of steps after their sources fired.
+class RowInput final : public SynapticInput {
+ public:
+  RowInput(const Block& block, const double& weight, const PortDestinations& port, const SpikeHistory& history,
+           int64_t lag, bool uses_ring)
+      : SynapticInput(block, weight, port), history_(history), lag_(lag), uses_ring_(uses_ring) {}
+
+  void arrive(int64_t step) override {
+    const int64_t emission = step - lag_;
+    if (const Rows rows = rows_of(history_.at(emission)); !rows.empty()) {
+      uses_ring_ ? transmit_to_ring(block_, rows, weight_, port_.delayed, emission)
+                 : transmit(block_, rows, weight_, port_.delayed, step);
+    }
+    if (const Rows next = rows_of(history_.at(emission + 1)); !next.empty()) prefetch(block_, next);
+  }
+
+  void emit(int64_t step, Spikes spikes) override {
+    if (const Rows rows = rows_of(spikes); !rows.empty()) transmit(block_, rows, weight_, port_.undelayed, step);
+  }
+
+ private:
+  const SpikeHistory& history_;
+  int64_t lag_;
+  bool uses_ring_;
+};
+
+/// Reads a synapse's delay when its spike is emitted, and its weight when that arrives.
+class QueueInput final : public SynapticInput {
+ public:
+  QueueInput(const Block& block, const double& weight, const PortDestinations& port, int64_t longest_delay)
+      : SynapticInput(block, weight, port),
+        buckets_(std::bit_ceil(std::clamp<size_t>(longest_delay + 1, fewest_buckets, most_buckets))) {}
+
+  void arrive(int64_t step) override {
+    List<Event>& bucket = bucket_of(step);
+    if (bucket.empty()) return;
+    deliver(bucket, port_.delayed, step);
+    // Otherwise every bucket would come to keep room for the largest burst.
+    if (bucket.empty() && bucket.capacity() > largest_kept_bucket) bucket = List<Event>();
+  }
+
+  void emit(int64_t step, Spikes spikes) override {
+    const Rows rows = rows_of(spikes);
+    const auto enqueue = [&](const auto& delays) {
+      with_rows(block_, [&](auto stored) {
+        for (const int32_t row : rows) {
+          stored.for_each(row, [&](size_t synapse, size_t target) {
+            const int64_t arrival = step + delays[synapse];
+            (arrival == step ? undelayed_ : bucket_of(arrival))
+                .push_back(
+                    {static_cast<uint32_t>(synapse), static_cast<uint32_t>(target), static_cast<uint32_t>(arrival)});
+          });
+        }
+      });
+    };
+    std::visit(enqueue, block_.delays);
+    if (!undelayed_.empty()) deliver(undelayed_, port_.undelayed, step);
+  }
+
+ private:
+  static constexpr size_t fewest_buckets = 64, most_buckets = 4096, largest_kept_bucket = 4096;
+
+  struct Event {
+    uint32_t synapse, target;
+    uint32_t arrival;  ///< The low bits of the step, which are enough because delays are limited.
+  };
+
+  List<Event>& bucket_of(int64_t step) { return buckets_[step & (std::ssize(buckets_) - 1)]; }
+
+  /// Events whose delay is longer than the ring of buckets stay for another turn.
+  void deliver(List<Event>& events, const Destination& destination, int64_t step) {
+    destination.with_sink(block_.span.begin, step, [&](auto sink) {
+      with_weights<typename decltype(sink)::Value>(block_, weight_, [&](auto weight_of) {
+        auto kept = events.begin();
+        for (const Event event : events) {
+          if (event.arrival == static_cast<uint32_t>(step)) {
+            sink.add(event.target, weight_of(event.synapse));
+          } else {
+            *kept++ = event;
+          }
+        }
+        events.erase(kept, events.end());
+      });
+    });
+  }
+
+  std::vector<List<Event>> buckets_;
+  List<Event> undelayed_;
+};
+
+}  // namespace
+
+int64_t history_lag(Route route, const Connection& connection) {
+  return route == Route::Shared || route == Route::Ring ? connection.shortest_delay() : 0;
+}
+
+std::string describe(Route route, const Connection& connection) {
+  const int64_t shortest = connection.shortest_delay(), longest = connection.longest_delay();
+  if (route == Route::None) return "no synapses";
+  if (route == Route::Immediate) return "no delay";
+  if (route == Route::Shared) return fmt::format("one delay of {} step{}", shortest, shortest == 1 ? "" : "s");
+  return fmt::format("delays of {} to {} steps, in {}", shortest, longest,
+                     route == Route::Ring ? "a ring of summed input" : "a queue of synapses");
+}
+
+std::unique_ptr<Input> make_input(Route route, const Connection& connection, const Block& block, const double& weight,
+                                  const PortDestinations& port, const SpikeHistory& history) {
+  if (route == Route::Queue) return std::make_unique<QueueInput>(block, weight, port, connection.longest_delay());
+  return std::make_unique<RowInput>(block, weight, port, history, history_lag(route, connection), route == Route::Ring);
+}
+
+}  // namespace nnm::runtime

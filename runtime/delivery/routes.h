@@ -1,0 +1,35 @@
+// The ways in which a connection's spikes wait out their delays.
+#pragma once
+#include <memory>
+#include <string>
+
+#include "runtime/delivery/destination.h"
+#include "runtime/delivery/input.h"
+#include "runtime/storage/connection.h"
+
+namespace nnm::runtime {
+
+enum class Route : uint8_t {
+  None,       ///< There are no synapses.
+  Immediate,  ///< Every delay is 0.
+  Shared,     ///< Spikes wait in the history for the one delay.
+  Ring,       ///< They wait there for the shortest delay, and their weights wait in the inbox for the rest.
+  Queue,      ///< Each synapse waits by itself. Slower, but it allows anything.
+};
+
+constexpr bool has_arrivals(Route route) { return route != Route::None && route != Route::Immediate; }
+constexpr bool has_emissions(Route route) { return route == Route::Immediate || route == Route::Queue; }
+/// How many steps back the route reads the source's history.
+int64_t history_lag(Route route, const Connection& connection);
+std::string describe(Route route, const Connection& connection);
+
+/// Where the input of one port goes.
+struct PortDestinations {
+  Destination delayed, undelayed;
+};
+
+/// The input that a connection gives to one of its target's tiles. `weight` is where a shared weight is kept.
+std::unique_ptr<Input> make_input(Route route, const Connection& connection, const Block& block, const double& weight,
+                                  const PortDestinations& port, const SpikeHistory& history);
+
+}  // namespace nnm::runtime

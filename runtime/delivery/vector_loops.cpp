@@ -1,0 +1,133 @@
+#include "runtime/delivery/vector_loops.h"
+
+#include <array>
+#include <cstring>
+
+#include "runtime/storage/block.h"
+#include "runtime/support/clones.h"
+
+namespace nnm::runtime {
+namespace {
+
+using Bits = uint64_t __attribute__((vector_size(BitPlace::group_bytes), may_alias, aligned(1)));
+
+/// Plane k holds bit k of a count for each target of a group.
+struct Planes {
+  Bits bits[8];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the vector's attributes.
+
+  /// A carry-save adder: adds `a` and `b` to one plane.
+  [[gnu::always_inline]] void add_two(int plane, const Bits& a, const Bits& b, Bits& carry) {
+    const Bits either = a ^ b;
+    carry = (a & b) | (bits[plane] & either);
+    bits[plane] ^= either;
+  }
+
+  template <int first_plane>
+  [[gnu::always_inline]] void add_one(const Bits& addend) {
+    Bits carry = addend;
+#pragma GCC unroll 8
+    for (int plane = first_plane; plane < 8; ++plane) {
+      const Bits next = bits[plane] & carry;
+      bits[plane] ^= carry;
+      carry = next;
+    }
+  }
+
+  /// Adds `2^(plane + 1)` rows, leaving what carries out of that plane.
+  template <int plane>
+  [[gnu::always_inline]] void add_rows(const uint8_t* const* rows, int64_t offset, Bits& carry) {
+    if constexpr (plane < 0) {
+      carry = *reinterpret_cast<const Bits*>(*rows + offset);
+    } else {
+      Bits first, second;
+      add_rows<plane - 1>(rows, offset, first);
+      add_rows<plane - 1>(rows + (1 << plane), offset, second);
+      add_two(plane, first, second, carry);
+    }
+  }
+
+  /// Adds rows, `2^planes` at a time, while that many are left.
+  template <int planes>
+  [[gnu::always_inline]] void take(std::span<const uint8_t* const>& rows, int64_t offset) {
+    for (; rows.size() >= 1 << planes; rows = rows.subspan(1 << planes)) {
+      Bits carry;
+      add_rows<planes - 1>(rows.data(), offset, carry);
+      add_one<planes>(carry);
+    }
+  }
+
+  /// One of the three rounds that transpose the 8 by 8 bits at each byte, turning planes into counts.
+  template <int distance>
+  [[gnu::always_inline]] void exchange(uint64_t mask) {
+#pragma GCC unroll 8
+    for (int plane = 0; plane < 8; ++plane) {
+      if ((plane & distance) != 0) continue;
+      const Bits differences = ((bits[plane] >> distance) ^ bits[plane + distance]) & mask;
+      bits[plane + distance] ^= differences;
+      bits[plane] ^= differences << distance;
+    }
+  }
+};
+
+// The inner loops below have fixed lengths, so that they vectorise with no remainder.
+template <class Real>
+[[gnu::always_inline]] inline void add_scaled_as(Real* __restrict values, const uint8_t* __restrict counts,
+                                                 int64_t size, Real weight) {
+  for (int64_t first = 0; first < size; first += alignment) {
+    for (int64_t index = 0; index < alignment; ++index) {
+      values[first + index] += weight * static_cast<Real>(counts[first + index]);
+    }
+  }
+}
+
+NNM_CLONED void add_scaled(double* values, const uint8_t* counts, int64_t size, double weight) {
+  add_scaled_as(values, counts, size, weight);
+}
+NNM_CLONED void add_scaled(float* values, const uint8_t* counts, int64_t size, double weight) {
+  add_scaled_as(values, counts, size, static_cast<float>(weight));
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void add_row_as(Real* __restrict values, const Real* __restrict weights, int64_t size) {
+  constexpr int64_t lanes = 16;
+  int64_t first = 0;
+  for (; first + lanes <= size; first += lanes) {
+#pragma GCC unroll 16
+    for (int64_t index = 0; index < lanes; ++index) values[first + index] += weights[first + index];
+  }
+  for (; first < size; ++first) values[first] += weights[first];
+}
+
+}  // namespace
+
+NNM_CLONED void count_bits(std::span<const uint8_t* const> rows, int64_t offset, int64_t groups, uint8_t* counts) {
+  for (int64_t group = 0; group < groups; ++group, offset += BitPlace::group_bytes) {
+    Planes planes{};
+    std::span<const uint8_t* const> left = rows;
+    planes.take<3>(left, offset);
+    planes.take<1>(left, offset);
+    planes.take<0>(left, offset);
+    planes.exchange<1>(0x5555555555555555);
+    planes.exchange<2>(0x3333333333333333);
+    planes.exchange<4>(0x0F0F0F0F0F0F0F0F);
+#pragma GCC unroll 8
+    for (int plane = 0; plane < 8; ++plane) {
+      reinterpret_cast<Bits*>(counts + group * bit_group)[plane] = planes.bits[plane];
+    }
+  }
+}
+
+void add_counts(const Destination& destination, int64_t first, int64_t step, uint8_t* counts, int64_t size,
+                double weight) {
+  destination.with_sink(first, step, [&](auto sink) {
+    if constexpr (sink.is_guarded) {
+      for (int64_t index = 0; index < size; ++index) counts[index] = sink.is_held(index) ? 0 : counts[index];
+    }
+    add_scaled(sink.values, counts, size, weight);
+  });
+}
+
+NNM_CLONED void add_row(double* values, const double* weights, int64_t size) { add_row_as(values, weights, size); }
+NNM_CLONED void add_row(float* values, const float* weights, int64_t size) { add_row_as(values, weights, size); }
+
+}  // namespace nnm::runtime

@@ -1,0 +1,73 @@
+#pragma once
+#include <fmt/core.h>
+
+#include <exception>
+#include <span>
+#include <vector>
+
+#include "runtime/clock.h"
+#include "runtime/simulation.h"
+#include "runtime/support/float_mode.h"
+
+namespace nnm::runtime {
+
+template <class... Arguments>
+Error model_error(SiteIndex site, std::string kind, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return {Error::Cause::Model, site, std::move(kind), fmt::format(format, std::forward<Arguments>(arguments)...)};
+}
+
+/// A program's globals and kernels: what every other part of the runtime works on.
+class Machine {
+ public:
+  /// `callables` holds the services, then the kernels.
+  Machine(const Program& program, std::vector<Callable> callables, Options options);
+
+  const Program& program() const { return program_; }
+  const Options& options() const { return options_; }
+  const Clock& clock() const { return clock_; }
+  uint64_t seed() const { return static_cast<uint64_t>(globals_[seed_slot].integer); }
+  void set_clock(double dt, int64_t seed, SiteIndex site);
+
+  Slot* globals() { return globals_.data(); }
+  Slot& operator[](SlotIndex slot) { return globals_[slot]; }
+  const Slot& operator[](SlotIndex slot) const { return globals_[slot]; }
+  std::vector<int64_t> shape(const Operand& operand) const;
+  /// A scalar has one element.
+  std::span<const Slot> elements(const Operand& operand) const;
+
+  const Callable& kernel(KernelIndex index) const { return callables_[static_cast<size_t>(Service::Count) + index]; }
+  /// These throw if the kernel fails. Several threads may call kernels that use no service.
+  void call(KernelIndex index, Slot* arguments);
+  Slot call(KernelIndex index);
+  /// Throws what a kernel's status stands for, adding `when` to the message of a failed check.
+  [[noreturn]] void raise(Status status, const double* details, const std::string& when = {}) const;
+  /// Keeps a service's exception, which cannot pass through generated code, for `raise`.
+  void keep_failure(std::exception_ptr failure) { service_failure_ = std::move(failure); }
+
+  /// Throws if the simulation has been asked to stop.
+  void poll() const {
+    if (options_.stop != nullptr && options_.stop->load(std::memory_order_relaxed)) raise_interrupted();
+  }
+
+  void set_host_mode(uint64_t mode) { host_mode_ = mode; }
+  /// Calls one of the options' callbacks, if it is set, in the host's floating-point mode.
+  template <class Callback, class... Arguments>
+  void tell_host(const Callback& callback, const Arguments&... arguments) const {
+    if (!callback) return;
+    const FloatMode mode(host_mode_);
+    callback(arguments...);
+  }
+
+ private:
+  [[noreturn]] static void raise_interrupted();
+
+  const Program& program_;
+  std::vector<Callable> callables_;
+  Options options_;
+  std::vector<Slot> globals_;
+  Clock clock_;
+  std::exception_ptr service_failure_;
+  uint64_t host_mode_ = FloatMode::simulation;
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,79 @@
+#include "runtime/output/decimal.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+namespace nnm::runtime {
+namespace {
+
+/// Copies have this fixed length, which compiles to two moves; what lies past the number is written over later.
+constexpr int most_digits = 24;
+
+double without_offset_and_factor(double value, const Unit& unit) {
+  if (unit.offset != 0) {
+    // The subtraction would bare the rounding error of the addition that made the value.
+    constexpr double resolution = 1e12;
+    value -= unit.offset;
+    if (std::abs(value) < unit.offset) value = std::round(value * resolution) / resolution;
+  }
+  return unit.factor == 1 ? value : value / unit.factor;
+}
+
+}  // namespace
+
+Decimal shortest_decimal(double value) {
+  const auto [digits, exponent] = fmt::detail::dragonbox::to_decimal(value);
+  return {digits, exponent};
+}
+
+char* write_decimal(char* out, Decimal number) {
+  if (number.digits == 0) return std::fill_n(out, 1, '0');
+  for (; number.digits % 10 == 0; number.digits /= 10) ++number.exponent;
+  std::array<char, size_t{2} * most_digits> text{};
+  const int count =
+      static_cast<int>(std::to_chars(text.data(), text.data() + most_digits, number.digits).ptr - text.data());
+  const auto copy = [&](char* to, int first) { std::memcpy(to, text.data() + first, most_digits); };
+  const auto write_with_point_after = [&](int whole) {
+    copy(out, 0);
+    out[whole] = '.';
+    copy(out + whole + 1, whole);
+    return out + count + (count > whole ? 1 : 0);
+  };
+
+  const int point = count + number.exponent;
+  if (point < -4 || point > 16) return fmt::format_to(write_with_point_after(1), "e{:+03}", point - 1);
+  if (number.exponent >= 0) {
+    copy(out, 0);
+    return std::fill_n(out + count, number.exponent, '0');
+  }
+  if (point > 0) return write_with_point_after(point);
+  std::ranges::copy(std::string_view("0.0000"), out);
+  copy(out + 2 - point, 0);
+  return out + 2 - point + count;
+}
+
+char* write_real(char* out, double value, const Unit& unit) {
+  value = without_offset_and_factor(value, unit);
+  if (std::isnan(value)) return std::copy_n("nan", 3, out);
+  *out = '-';
+  out += value < 0 ? 1 : 0;
+  if (std::isinf(value)) return std::copy_n("inf", 3, out);
+  Decimal number = shortest_decimal(value);
+  number.exponent -= unit.power_of_ten;
+  return write_decimal(out, number);
+}
+
+double in_unit(double value, const Unit& unit) {
+  double shown = without_offset_and_factor(value, unit);
+  if (unit.power_of_ten == 0) return shown;
+  std::array<char, number_room> text{};
+  const bool is_in_range = std::from_chars(text.data(), write_real(text.data(), value, unit), shown).ec == std::errc();
+  return is_in_range ? shown : shown * std::pow(10.0, -unit.power_of_ten);
+}
+
+}  // namespace nnm::runtime

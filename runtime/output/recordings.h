@@ -1,0 +1,49 @@
+#pragma once
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "runtime/output/spike_recorders.h"
+#include "runtime/output/value_writer.h"
+
+namespace nnm::runtime {
+
+/// The recordings that have started. Only the thread that runs the statements uses it.
+class Recordings {
+ public:
+  explicit Recordings(Machine& machine);
+
+  void start(size_t recording);
+
+  bool wants_spikes(uint32_t population) const { return populations_[population].is_recorded; }
+  void add_spikes(uint32_t population, int64_t step, Spikes spikes);
+  const KeptSpikes& kept_spikes(uint32_t population) const { return populations_[population].kept; }
+
+  /// The next step at which values are due. A first sample stays due until it is taken.
+  int64_t next_sample() const { return next_sample_; }
+  void sample(int64_t step);
+
+  void flush();
+  /// Completes every file that it can, and then throws the first failure, if any.
+  void close();
+  const std::vector<std::string>& file_names() const { return file_names_; }
+
+ private:
+  struct Population {
+    bool is_recorded = false;
+    std::vector<SpikeWriter> writers;
+    KeptSpikes kept;
+  };
+
+  CsvFile& open_file(const RecordingInfo& info);
+
+  Machine& machine_;
+  std::vector<bool> has_started_;
+  std::vector<std::string> file_names_;
+  std::deque<CsvFile> files_;
+  std::vector<Population> populations_;
+  std::vector<ValueWriter> value_writers_;
+  int64_t next_sample_ = INT64_MAX;
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,57 @@
+// Where recorded spikes go. Steps come in order, but a step may come twice, because `Replay` can add to the step at
+// which a run begins.
+#pragma once
+#include <span>
+#include <vector>
+
+#include "runtime/delivery/history.h"
+#include "runtime/machine.h"
+#include "runtime/output/csv_file.h"
+
+namespace nnm::runtime {
+
+/// The neurons whose spikes are wanted: at first, none.
+class NeuronSet {
+ public:
+  /// Adds those that a recording names.
+  void add(const Machine& machine, const RecordingInfo& info);
+  bool contains(int32_t neuron) const { return is_all_ || (neuron < std::ssize(members_) && members_[neuron]); }
+
+ private:
+  bool is_all_ = false;
+  std::vector<bool> members_;
+};
+
+/// Writes spikes, sorted by time and then index.
+class SpikeWriter {
+ public:
+  SpikeWriter(const Machine& machine, const RecordingInfo& info, CsvFile& file, const std::string& time_column);
+
+  void add(int64_t step, Spikes spikes);
+  /// The latest step is held back in case it comes again. This writes it, if it is before `step`.
+  void write_before(int64_t step);
+
+ private:
+  const Clock& clock_;
+  CsvFile& file_;
+  NeuronSet wanted_;
+  int64_t held_step_ = 0;
+  List<int32_t> held_;
+};
+
+/// Spikes that statements can read.
+class KeptSpikes {
+ public:
+  NeuronSet& wanted() { return wanted_; }
+  void add(int64_t step, Spikes spikes);
+
+  int64_t count() const { return std::ssize(spikes_); }
+  /// Either may be null.
+  void read(const Clock& clock, double* times, int64_t* indices) const;
+
+ private:
+  NeuronSet wanted_;
+  List<std::pair<int64_t, int32_t>> spikes_;  ///< Step and neuron.
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,132 @@
+#include "runtime/plan/footprint.h"
+
+#include "runtime/output/text.h"
+#include "runtime/plan/form.h"
+#include "runtime/support/memory.h"
+
+namespace nnm::runtime {
+namespace {
+
+struct Footprint {
+  std::string storage;
+  double bytes = 0;
+  double temporary_bytes = 0;  ///< Needed as well while it is being made.
+};
+
+double population_bytes(const PopulationInfo& info, int64_t size) {
+  size_t neuron_bytes = 0;
+  for (const Field& field : info.fields) neuron_bytes += field.element_bytes;
+  for (const Port& port : info.ports) {
+    if (port.inbox) neuron_bytes += port.is_single ? sizeof(float) : sizeof(double);
+  }
+  return static_cast<double>(neuron_bytes * round_up(size, alignment));
+}
+
+/// For each synapse, while a rule that cannot be drawn target by target is sorted.
+double sorting_bytes(const ConnectionInfo& info) {
+  if (info.rule == Rule::Pairs) return 24;
+  if (info.rule == Rule::Total) return info.repeats && !info.where ? 0 : 32;
+  return info.rule == Rule::Outdegree ? 8 : 0;
+}
+
+Footprint measure_connection(const Machine& machine, const ConnectionShape& shape, const Tiling& tiling) {
+  const ConnectionInfo& info = *shape.info;
+  const auto synapses = static_cast<double>(shape.synapses), rows = static_cast<double>(shape.source.count);
+  double tiles = 0, row_bits = 0;
+  int64_t widest = 0;
+  for (const Range tile : tiling.populations[shape.target.population].tiles) {
+    const int64_t span = shape.target.span_in(tile).size();
+    tiles += span > 0 ? 1 : 0;
+    row_bits += static_cast<double>(round_up(span, bit_group));
+    widest = std::max(widest, span);
+  }
+  const double synapses_in_hand = synapses * std::min(1.0, tiling.threads / std::max(tiles, 1.0));
+
+  Footprint footprint{.temporary_bytes = synapses * sorting_bytes(info)};
+  switch (choose_form(shape, machine.options().plain)) {
+    case Form::Dense: footprint.storage = "all pairs, with no indices"; break;
+    case Form::Bits:
+      footprint.storage = "a bit for each pair";
+      footprint.bytes = rows * row_bits / 8;
+      break;
+    case Form::Lists: {
+      const int target_bytes = widest <= narrow_span ? 2 : 4;
+      footprint.storage = fmt::format("lists of {}-bit targets", 8 * target_bytes);
+      footprint.bytes = synapses * (target_bytes + (info.rule == Rule::Pairs ? 8 : 0));
+      if (synapses > 0) footprint.bytes += 4 * rows * (info.rule == Rule::OneToOne ? 1 : tiles);
+      footprint.temporary_bytes += 4 * synapses_in_hand;
+      break;
+    }
+  }
+  footprint.storage += info.weight.kernel ? ", a weight for each synapse" : ", one weight";
+  footprint.storage += info.delay.kernel ? ", a delay for each synapse" : ", one delay";
+  if (info.weight.kernel) footprint.bytes += synapses * (shape.is_single ? 4 : 8);
+  if (info.delay.kernel) {
+    footprint.bytes += synapses;
+    footprint.temporary_bytes = std::max(footprint.temporary_bytes, 4 * synapses_in_hand);
+  }
+  return footprint;
+}
+
+std::string describe(const ConnectionShape& shape) {
+  return fmt::format("`{}`, with {}{} synapses", shape.info->name, shape.is_by_chance ? "about " : "",
+                     show_count(shape.synapses));
+}
+
+constexpr std::string_view connection_advice =
+    "make fewer synapses, or give them one weight and one delay, which then take no room";
+
+}  // namespace
+
+Layout estimate_layout(const Machine& machine, const Shapes& shapes, const Tiling& tiling) {
+  Layout layout;
+  for (size_t index = 0; index < shapes.populations.size(); ++index) {
+    const int64_t size = shapes.populations[index];
+    layout.populations.push_back({size, std::ssize(tiling.populations[index].tiles),
+                                  population_bytes(machine.program().populations[index], size)});
+    layout.bytes += layout.populations.back().bytes;
+  }
+  for (const ConnectionShape& shape : shapes.connections) {
+    Footprint footprint = measure_connection(machine, shape, tiling);
+    if (shape.is_upper_bound) footprint.storage += " (if `where` keeps every pair)";
+    layout.connections.push_back({footprint.storage, static_cast<double>(shape.synapses), footprint.bytes});
+    layout.bytes += footprint.bytes;
+  }
+  return layout;
+}
+
+void require_room_for_network(const Machine& machine, const Shapes& shapes, const Tiling& tiling) {
+  struct Part {
+    double bytes = 0;
+    std::string description;
+    SiteIndex site = 0;
+    std::string_view advice;
+  } largest;
+  double kept = 0, temporary = 0;
+  for (size_t index = 0; index < shapes.populations.size(); ++index) {
+    const PopulationInfo& info = machine.program().populations[index];
+    const double bytes = population_bytes(info, shapes.populations[index]);
+    kept += bytes;
+    if (bytes <= largest.bytes) continue;
+    largest = {bytes, fmt::format("`{}`, with {} neurons", info.name, show_count(shapes.populations[index])),
+               info.site};
+  }
+  for (const ConnectionShape& shape : shapes.connections) {
+    if (shape.is_upper_bound) continue;
+    const Footprint footprint = measure_connection(machine, shape, tiling);
+    kept += footprint.bytes;
+    temporary = std::max(temporary, footprint.temporary_bytes);
+    const double bytes = footprint.bytes + footprint.temporary_bytes;
+    if (bytes > largest.bytes) largest = {bytes, describe(shape), shape.info->site, connection_advice};
+  }
+  require_memory(kept + temporary, fmt::format("the network, whose largest part is {},", largest.description),
+                 Error::Cause::Model, largest.site, largest.advice);
+}
+
+void require_room_for_connection(const Machine& machine, const ConnectionShape& shape, const Tiling& tiling) {
+  const Footprint footprint = measure_connection(machine, shape, tiling);
+  require_memory(footprint.bytes + footprint.temporary_bytes, describe(shape) + ",", Error::Cause::Model,
+                 shape.info->site, connection_advice);
+}
+
+}  // namespace nnm::runtime

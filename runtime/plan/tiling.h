@@ -1,0 +1,32 @@
+// The cost model: how populations are cut into tiles, and how many threads pay. No result depends on it.
+#pragma once
+#include <vector>
+
+#include "runtime/plan/shapes.h"
+
+namespace nnm::runtime {
+
+inline constexpr int64_t longest_epoch = 64;
+
+struct Tiling {
+  struct Population {
+    std::vector<Range> tiles;
+    double neuron_nanoseconds = 0;  ///< A rough time for one neuron and its input in one step.
+  };
+
+  std::vector<Population> populations;
+  int threads = 1;
+  double step_nanoseconds = 0;  ///< A rough time for one step of the whole network on one thread.
+};
+
+/// Tiles must be cut before most delays are known, so this guesses the epoch from the shared delays that have been
+/// set. `first` is the connection about to be made, if any: its delay is known even if it is 0.
+Tiling choose_tiling(const Machine& machine, const Shapes& shapes, const ConnectionInfo* first = nullptr);
+
+/// The threads to use, at most `limit`, when they must meet after every `nanoseconds` of work between them.
+int choose_threads(const Options& options, double nanoseconds, int limit);
+
+/// The most threads that the options and the machine allow.
+int thread_limit(const Options& options);
+
+}  // namespace nnm::runtime

@@ -1,0 +1,59 @@
+#include "runtime/schedule/replay.h"
+
+#include <algorithm>
+
+#include "runtime/output/text.h"
+
+namespace nnm::runtime {
+
+Replay::Replay(Machine& machine, uint32_t population)
+    : machine_(machine), population_(population), info_(machine.program().populations[population].replay.value()) {}
+
+void Replay::load(int64_t now) {
+  const PopulationInfo& population = machine_.program().populations[population_];
+  const std::span<const Slot> times = machine_.elements(info_.times), indices = machine_.elements(info_.indices);
+  if (!indices.empty() && indices.size() != times.size()) {
+    throw model_error(population.site, "size-mismatch", "`{}` has {} `times` but {} `indices`", population.name,
+                      times.size(), indices.size());
+  }
+  const int64_t size = machine_[population.size].integer;
+  const Unit& unit = machine_.program().time_unit;
+  List<std::pair<int64_t, int32_t>> spikes(times.size());
+  for (size_t spike = 0; spike < times.size(); ++spike) {
+    const double time = times[spike].real, step = machine_.clock().steps(time);
+    const int64_t neuron = indices.empty() ? 0 : indices[spike].integer;
+    if (neuron < 0 || neuron >= size) {
+      throw model_error(population.site, "index-out-of-range", "`{}` has a spike for neuron {}, but its size is {}",
+                        population.name, neuron, size);
+    }
+    if (!std::isfinite(time)) {
+      throw model_error(population.site, "invalid-time", "`{}` has a spike at {}, but times must be finite",
+                        population.name, show_real(time, unit));
+    }
+    if (step < static_cast<double>(now)) {
+      throw model_error(population.site, "time-in-past", "`{}` has a spike at {}, but the time is already {}",
+                        population.name, show_real(time, unit), machine_.clock().show_time(now));
+    }
+    spikes[spike] = {static_cast<int64_t>(std::min<double>(step, Clock::last_step)), static_cast<int32_t>(neuron)};
+  }
+  std::ranges::sort(spikes);
+  steps_.resize(spikes.size());
+  neurons_.resize(spikes.size());
+  for (size_t spike = 0; spike < spikes.size(); ++spike) std::tie(steps_[spike], neurons_[spike]) = spikes[spike];
+  next_ = 0;
+  is_loaded_ = true;
+  machine_[info_.changed].integer = 0;
+}
+
+Spikes Replay::fire_due(int64_t step) {
+  auto* const counts = static_cast<int64_t*>(machine_[info_.spike_count].pointer);
+  auto* const last_spikes = static_cast<double*>(machine_[info_.last_spike].pointer);
+  const size_t first = next_;
+  for (; next_ < steps_.size() && steps_[next_] == steps_[first]; ++next_) {
+    ++counts[neurons_[next_]];
+    last_spikes[neurons_[next_]] = machine_.clock().time(step);
+  }
+  return {neurons_.data() + first, next_ - first};
+}
+
+}  // namespace nnm::runtime

@@ -1,0 +1,35 @@
+#pragma once
+#include <span>
+
+#include "runtime/delivery/history.h"
+#include "runtime/machine.h"
+
+namespace nnm::runtime {
+
+/// A population that fires at given times.
+class Replay {
+ public:
+  Replay(Machine& machine, uint32_t population);
+
+  uint32_t population() const { return population_; }
+  /// Call it before each run. If the arrays have been assigned, their spikes replace those still to come.
+  void refresh(int64_t now) {
+    if (machine_[info_.changed].integer != 0 || !is_loaded_) load(now);
+  }
+  /// Fires the spikes due by `step` that have not fired yet. They last until the next `refresh`.
+  Spikes fire(int64_t step) { return next_ < steps_.size() && steps_[next_] <= step ? fire_due(step) : Spikes(); }
+
+ private:
+  void load(int64_t now);
+  Spikes fire_due(int64_t step);
+
+  Machine& machine_;
+  uint32_t population_;
+  PopulationInfo::Replay info_;
+  bool is_loaded_ = false;
+  List<int64_t> steps_;
+  List<int32_t> neurons_;
+  size_t next_ = 0;
+};
+
+}  // namespace nnm::runtime

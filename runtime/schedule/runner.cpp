@@ -1,0 +1,97 @@
+#include "runtime/schedule/runner.h"
+
+#include "runtime/support/first_failure.h"
+
+namespace nnm::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double stretch_nanoseconds = 1e6, timed_run_nanoseconds = 2e3;
+/// One in this many short runs is timed. It is prime, so as not to fall in step with a protocol.
+constexpr int64_t short_runs_for_each_timed = 61;
+
+int64_t steps_lasting(double nanoseconds, const Network& network) {
+  return static_cast<int64_t>(nanoseconds / std::max(network.tiling().step_nanoseconds, 1.0)) + 1;
+}
+
+}  // namespace
+
+Runner::Runner(Machine& machine, const Network& network, Recordings& recordings)
+    : machine_(machine),
+      recordings_(recordings),
+      scheduler_(machine, network, recordings),
+      longest_stretch_(steps_lasting(stretch_nanoseconds, network)),
+      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network)) {}
+
+void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site) {
+  if (steps < 0) throw model_error(site, "invalid-duration", "a run cannot last a negative time ({} steps)", steps);
+  if (steps >= Clock::last_step - machine_[step_slot].integer) {
+    throw model_error(site, "invalid-duration", "a run of {} steps would pass the limit of 2^62 steps in all", steps);
+  }
+  int64_t runs_represented = 1;
+  if (steps < shortest_timed_run_ && ++short_runs_ > short_runs_for_each_timed) {
+    if (short_runs_ % short_runs_for_each_timed != 0) return advance(steps, until);
+    runs_represented = short_runs_for_each_timed;
+  }
+  const WallClock::time_point began = WallClock::now();
+  FirstFailure failure;
+  failure.attempt([&] { advance(steps, until); });
+  spent_ += (WallClock::now() - began) * runs_represented;
+  failure.rethrow();
+}
+
+void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
+  prepare_populations();
+  scheduler_.begin_run();
+  const int64_t start = machine_[step_slot].integer, end = start + steps;
+  if (recordings_.next_sample() <= start) recordings_.sample(start);
+
+  for (int64_t now = start; now < end;) {
+    int64_t stretch = until ? 1 : std::min(end, recordings_.next_sample()) - now;
+    if (stretch > longest_stretch_) stretch = std::min(stretch, round_up(longest_stretch_, scheduler_.epoch_steps()));
+    scheduler_.advance(stretch);
+    now += stretch;
+    if (recordings_.next_sample() <= now) recordings_.sample(now);
+    steps_since_looking_ += stretch;
+    if (steps_since_looking_ >= longest_stretch_) {
+      steps_since_looking_ = 0;
+      machine_.poll();
+      flush_if_due();
+      report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
+    }
+    if (until && machine_.call(*until).integer != 0) return;
+  }
+}
+
+void Runner::prepare_populations() {
+  for (const PopulationInfo& info : machine_.program().populations) {
+    if (!info.prepare || machine_[info.stale].integer == 0) continue;
+    machine_.call(*info.prepare);
+    machine_[info.stale].integer = 0;
+  }
+}
+
+void Runner::take_first_samples() {
+  const int64_t now = machine_[step_slot].integer;
+  if (recordings_.next_sample() > now) return;
+  prepare_populations();
+  recordings_.sample(now);
+}
+
+void Runner::flush_if_due() {
+  if (recordings_.file_names().empty()) return;
+  const WallClock::time_point now = WallClock::now();
+  if (now - last_flush_ < 1s) return;
+  last_flush_ = now;
+  recordings_.flush();
+}
+
+void Runner::report_progress(int64_t now, double fraction) {
+  const WallClock::time_point time = WallClock::now();
+  if (time - last_progress_ < 100ms) return;
+  last_progress_ = time;
+  machine_.tell_host(machine_.options().on_progress, machine_.clock().time(now), fraction);
+}
+
+}  // namespace nnm::runtime

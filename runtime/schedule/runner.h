@@ -1,0 +1,42 @@
+#pragma once
+#include <chrono>
+#include <optional>
+
+#include "runtime/schedule/scheduler.h"
+
+namespace nnm::runtime {
+
+/// The `run` and `step` statements. It advances in stretches, between which the calling thread samples values, tests
+/// `until`, flushes files and reports progress.
+class Runner {
+ public:
+  Runner(Machine& machine, const Network& network, Recordings& recordings);
+
+  Scheduler& scheduler() { return scheduler_; }
+  const Scheduler& scheduler() const { return scheduler_; }
+  /// Spent in `run`. Reading the time would cost more than a very short run, so those are timed by sampling.
+  double seconds() const { return std::chrono::duration<double>(spent_).count(); }
+
+  void run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site);
+  /// Takes the first samples of recordings that no run has followed.
+  void take_first_samples();
+  /// Flushes the files if that has not been done for a while.
+  void flush_if_due();
+
+ private:
+  using WallClock = std::chrono::steady_clock;
+
+  void advance(int64_t steps, std::optional<KernelIndex> until);
+  void prepare_populations();
+  void report_progress(int64_t now, double fraction);
+
+  Machine& machine_;
+  Recordings& recordings_;
+  Scheduler scheduler_;
+  int64_t longest_stretch_, shortest_timed_run_;
+  int64_t steps_since_looking_ = 0, short_runs_ = 0;
+  WallClock::duration spent_{};
+  WallClock::time_point last_flush_ = WallClock::now(), last_progress_ = last_flush_;
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,207 @@
+#include "runtime/schedule/scheduler.h"
+
+namespace nnm::runtime {
+
+Scheduler::Scheduler(Machine& machine, const Network& network, Recordings& recordings)
+    : machine_(machine),
+      network_(network),
+      recordings_(recordings),
+      ports_(machine, network.sizes(), network.connections()) {
+  choose_epoch();
+  make_tiles();
+  share_tiles();
+  add_inputs();
+}
+
+Schedule Scheduler::describe() const {
+  Schedule schedule{static_cast<int>(workers_.size()), epoch_steps_};
+  for (size_t index = 0; index < network_.connections().size(); ++index) {
+    schedule.delivery.push_back(runtime::describe(ports_.route(index), *network_.connections()[index]));
+  }
+  return schedule;
+}
+
+void Scheduler::choose_epoch() {
+  epoch_steps_ = machine_.options().plain ? 1 : longest_epoch;
+  for (const auto& connection : network_.connections()) {
+    if (connection->size() > 0) epoch_steps_ = std::clamp<int64_t>(connection->shortest_delay(), 1, epoch_steps_);
+  }
+}
+
+void Scheduler::make_tiles() {
+  const std::vector<PopulationInfo>& populations = machine_.program().populations;
+  for (uint32_t population = 0; population < populations.size(); ++population) {
+    const PopulationInfo& info = populations[population];
+    Replay* replay =
+        info.replay ? replays_.emplace_back(std::make_unique<Replay>(machine_, population)).get() : nullptr;
+    first_tiles_.push_back(tiles_.size());
+    for (const Range neurons : network_.tiling().populations[population].tiles) {
+      tiles_.push_back(
+          {population, neurons, info.step ? machine_.kernel(*info.step) : Callable(), info.fires_repeatedly, replay});
+    }
+  }
+  first_tiles_.push_back(tiles_.size());
+}
+
+std::span<Tile> Scheduler::tiles_of(uint32_t population) {
+  return {tiles_.data() + first_tiles_[population], tiles_.data() + first_tiles_[population + 1]};
+}
+
+void Scheduler::share_tiles() {
+  const Tiling& tiling = network_.tiling();
+  const auto threads_for = [&](int64_t steps) {
+    return choose_threads(machine_.options(), tiling.step_nanoseconds * static_cast<double>(steps), tiling.threads);
+  };
+  const size_t threads = threads_for(epoch_steps_);
+  // Starting and ending a stretch are two more meetings.
+  while (least_steps_for_team_ < 3 * longest_epoch && threads_for(least_steps_for_team_ / 2) == 1)
+    ++least_steps_for_team_;
+  for (size_t worker = 0; worker < threads; ++worker) workers_.emplace_back(tiling.populations.size());
+
+  std::vector<double> loads(threads);
+  for (uint32_t population = 0; population < tiling.populations.size(); ++population) {
+    const std::span<Tile> tiles = tiles_of(population);
+    for (size_t index = 0; index < tiles.size(); ++index) {
+      // Neighbouring tiles stay with one thread, whose prefetcher would otherwise take lines from another.
+      const size_t owner = tiles.size() % threads == 0 ? index * threads / tiles.size()
+                                                       : std::ranges::min_element(loads) - loads.begin();
+      loads[owner] +=
+          static_cast<double>(tiles[index].neurons.size()) * tiling.populations[population].neuron_nanoseconds;
+      owners_.push_back(owner);
+      workers_[owner].own(tiles[index]);
+    }
+  }
+}
+
+void Scheduler::add_inputs() {
+  const Program& program = machine_.program();
+  const auto& connections = network_.connections();
+  std::vector<int64_t> depths(program.populations.size(), longest_epoch);
+  for (size_t index = 0; index < connections.size(); ++index) {
+    int64_t& depth = depths[program.connections[index].source.population];
+    depth = std::max(depth, history_lag(ports_.route(index), *connections[index]));
+  }
+  const auto follow = [&](Worker& worker, uint32_t population) -> const SpikeHistory& {
+    return worker.follow(population, tiles_of(population), depths[population]);
+  };
+  const auto add_arrivals = [&](Tile& tile, uint32_t port, Input* input) {
+    (program.populations[tile.population].ports[port].inbox ? tile.inputs_before : tile.inputs_after).push_back(input);
+  };
+
+  for (const RecordingInfo& info : program.recordings) {
+    if (info.spikes_of) follow(workers_[0], *info.spikes_of);
+  }
+  for (const BackgroundInfo& info : program.backgrounds) {
+    const Background& background =
+        backgrounds_.emplace_back(machine_, info, ports_.destinations(info.target.population, info.port).delayed);
+    for (Tile& tile : tiles_of(info.target.population)) {
+      if (auto input = background.make_input(tile.neurons))
+        add_arrivals(tile, info.port, owner_of(tile).keep(std::move(input)));
+    }
+  }
+  for (size_t index = 0; index < connections.size(); ++index) {
+    const Connection& connection = *connections[index];
+    const ConnectionInfo& info = connection.info();
+    const Route route = ports_.route(index);
+    if (info.weight.is_assigned) assigned_weights_.push_back(&connection);
+    const std::span<Tile> tiles = tiles_of(info.target.population);
+    for (size_t tile = 0; tile < tiles.size(); ++tile) {
+      if (connection.block(tile).size == 0) continue;
+      Worker& worker = owner_of(tiles[tile]);
+      Input* input = worker.keep(make_input(route, connection, connection.block(tile), machine_[info.weight.slot].real,
+                                            ports_.destinations(info.target.population, info.port),
+                                            follow(worker, info.source.population)));
+      if (has_arrivals(route)) add_arrivals(tiles[tile], info.port, input);
+      if (has_emissions(route)) worker.listen(info.source.population, input);
+    }
+  }
+}
+
+void Scheduler::begin_run() {
+  const int64_t now = machine_[step_slot].integer;
+  if (now != stretch_.end) {
+    for (Worker& worker : workers_) worker.restart_at(now);
+    stretch_ = {now, now};
+  }
+  for (const Connection* connection : assigned_weights_) connection->check_shared_weight();
+  for (Background& background : backgrounds_) background.refresh();
+  for (const auto& replay : replays_) {
+    replay->refresh(now);
+    const Spikes spikes = replay->fire(now);
+    if (spikes.empty()) continue;
+    spikes_ += std::ssize(spikes);
+    for (Worker& worker : workers_) worker.inject(replay->population(), now, spikes);
+    if (recordings_.wants_spikes(replay->population())) recordings_.add_spikes(replay->population(), now, spikes);
+  }
+}
+
+void Scheduler::advance(int64_t steps) {
+  stretch_ = {stretch_.end, stretch_.end + steps};
+  if (workers_.size() == 1 || steps < least_steps_for_team_) {
+    work(workers_, nullptr);
+  } else {
+    if (!team_) {
+      team_ = std::make_unique<Team>(static_cast<int>(workers_.size()),
+                                     [this](int member) { work({&workers_[member], 1}, team_.get()); });
+    }
+    team_->run();
+  }
+  machine_[step_slot].integer = stretch_.end;
+  for (const Worker& worker : workers_) {
+    if (worker.failure()) raise_failure();
+  }
+}
+
+void Scheduler::work(std::span<Worker> workers, Team* team) {
+  const int64_t end = stretch_.end, epoch_steps = epoch_steps_;
+  for (Epoch epoch{stretch_.begin}; epoch.start < end; epoch.start += epoch.length, epoch.parity ^= 1) {
+    epoch.length = std::min(epoch_steps, end - epoch.start);
+    for (Worker& worker : workers) {
+      worker.advance(machine_, epoch);
+      if (worker.failure()) halt_.store(epoch.start, std::memory_order_relaxed);
+    }
+    if (team != nullptr) team->meet();
+    // A fast thread may already have failed in the next epoch, which must not stop a slow one in this.
+    if (halt_.load(std::memory_order_relaxed) <= epoch.start) return;
+    for (Worker& worker : workers) finish_epoch(worker, epoch);
+  }
+}
+
+void Scheduler::finish_epoch(Worker& worker, const Epoch& epoch) {
+  try {
+    worker.exchange(epoch);
+    if (&worker == workers_.data()) publish(epoch);
+  } catch (...) {
+    worker.note_failure(epoch.start + epoch.length + 1, tiles_.data());
+  }
+}
+
+/// Counts and records the spikes of an epoch that the first worker has gathered.
+void Scheduler::publish(const Epoch& epoch) {
+  for (uint32_t population = 0; population + 1 < first_tiles_.size(); ++population) {
+    int64_t count = 0;
+    for (const Tile& tile : tiles_of(population)) count += tile.outputs[epoch.parity].ends[epoch.length];
+    spikes_ += count;
+    if (count == 0 || !recordings_.wants_spikes(population)) continue;
+    for (int64_t step = epoch.start + 1; step <= epoch.start + epoch.length; ++step) {
+      const Spikes spikes = workers_[0].spikes(population, step);
+      if (!spikes.empty()) recordings_.add_spikes(population, step, spikes);
+    }
+  }
+}
+
+void Scheduler::raise_failure() {
+  Worker::Failure first{.step = INT64_MAX};
+  for (const Worker& worker : workers_) {
+    if (const auto& failure = worker.failure(); failure && failure->precedes(first)) first = *failure;
+  }
+  const int64_t last_good = first.step - 1, halt = halt_;
+  if (halt < last_good) {
+    const auto parity = static_cast<size_t>((halt - stretch_.begin) / epoch_steps_ % 2);
+    finish_epoch(workers_[0], {halt, last_good - halt, parity});
+  }
+  machine_[step_slot].integer = last_good;
+  std::rethrow_exception(first.error);
+}
+
+}  // namespace nnm::runtime

@@ -1,0 +1,66 @@
+#pragma once
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/delivery/background.h"
+#include "runtime/delivery/ports.h"
+#include "runtime/network.h"
+#include "runtime/output/recordings.h"
+#include "runtime/schedule/worker.h"
+#include "runtime/support/threads.h"
+
+namespace nnm::runtime {
+
+/// Advances a built network. No spike acts sooner than the shortest delay, so each tile takes that many steps by
+/// itself, and the threads meet once in each such epoch to exchange spikes.
+class Scheduler {
+ public:
+  Scheduler(Machine& machine, const Network& network, Recordings& recordings);
+
+  Schedule describe() const;
+  int64_t epoch_steps() const { return epoch_steps_; }
+  int64_t spikes() const { return spikes_; }
+  /// Call it when delays have changed.
+  void choose_epoch();
+
+  /// Takes up what statements have changed, and fires the `Replay` spikes due at the present step.
+  void begin_run();
+  /// Advances the step in the globals. If it throws, that step and the recorded spikes end just before the failure.
+  void advance(int64_t steps);
+
+ private:
+  void make_tiles();
+  void share_tiles();
+  void add_inputs();
+  std::span<Tile> tiles_of(uint32_t population);
+  Worker& owner_of(const Tile& tile) { return workers_[owners_[&tile - tiles_.data()]]; }
+
+  /// Runs the present stretch for some workers. `team` is null if they are all of them.
+  void work(std::span<Worker> workers, Team* team);
+  void finish_epoch(Worker& worker, const Epoch& epoch);
+  void publish(const Epoch& epoch);
+  void raise_failure();
+
+  Machine& machine_;
+  const Network& network_;
+  Recordings& recordings_;
+  Ports ports_;
+  std::deque<Background> backgrounds_;
+  std::vector<std::unique_ptr<Replay>> replays_;
+  std::vector<const Connection*> assigned_weights_;
+  std::vector<Tile> tiles_;
+  std::vector<size_t> first_tiles_, owners_;
+  std::vector<Worker> workers_;
+  int64_t epoch_steps_ = 1;
+  /// Shorter stretches are not worth waking the team for.
+  int64_t least_steps_for_team_ = 1;
+
+  alignas(alignment) Range stretch_;
+  /// The start of the epoch at whose meeting the workers stop, because one has failed.
+  std::atomic<int64_t> halt_ = INT64_MAX;
+  alignas(alignment) int64_t spikes_ = 0;
+  std::unique_ptr<Team> team_;
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,66 @@
+#include "runtime/schedule/worker.h"
+
+namespace nnm::runtime {
+
+void Worker::own(Tile& tile) {
+  tiles_.push_back(&tile);
+  const int64_t padded = round_up(tile.neurons.size(), alignment);
+  if (padded <= largest_tile_) return;
+  largest_tile_ = padded;
+  firing_ = {Buffer<int32_t>(padded), Buffer<int32_t>(padded)};
+}
+
+const SpikeHistory& Worker::follow(uint32_t population, std::span<const Tile> tiles, int64_t depth) {
+  std::unique_ptr<SpikeHistory>& history = histories_[population];
+  if (!history) {
+    history = std::make_unique<SpikeHistory>(depth);
+    followed_.push_back({history.get(), tiles});
+  }
+  return *history;
+}
+
+void Worker::advance(Machine& machine, const Epoch& epoch) {
+  for (Tile* tile : tiles_) {
+    int64_t done = 0;
+    try {
+      tile->advance(machine, epoch, firing_, done);
+    } catch (...) {
+      note_failure(epoch.start + done + 1, tile);
+    }
+  }
+}
+
+void Worker::exchange(const Epoch& epoch) {
+  for (const auto& [history, tiles] : followed_) {
+    history->trim();
+    for (int64_t offset = 0; offset < epoch.length; ++offset) {
+      for (const Tile& tile : tiles) {
+        if (const Spikes spikes = tile.outputs[epoch.parity].in_step(offset); !spikes.empty()) history->append(spikes);
+      }
+      history->close_step();
+    }
+  }
+  for (const auto& [population, input] : listeners_) {
+    for (int64_t step = epoch.start + 1; step <= epoch.start + epoch.length; ++step) {
+      if (const Spikes fired = spikes(population, step); !fired.empty()) input->emit(step, fired);
+    }
+  }
+}
+
+void Worker::inject(uint32_t population, int64_t step, Spikes spikes) {
+  if (histories_[population]) histories_[population]->merge_into_latest(spikes);
+  for (const Listener& listener : listeners_) {
+    if (listener.population == population) listener.input->emit(step, spikes);
+  }
+}
+
+void Worker::restart_at(int64_t step) {
+  for (const Followed& followed : followed_) followed.history->restart_at(step);
+}
+
+void Worker::note_failure(int64_t step, const Tile* tile) {
+  Failure failure{step, tile, std::current_exception()};
+  if (!failure_ || failure.precedes(*failure_)) failure_ = std::move(failure);
+}
+
+}  // namespace nnm::runtime

@@ -1,0 +1,196 @@
+#include "runtime/simulation.h"
+
+#include <numeric>
+#include <unordered_map>
+
+#include "runtime/arrays.h"
+#include "runtime/output/text.h"
+#include "runtime/reduce.h"
+#include "runtime/schedule/runner.h"
+#include "runtime/support/first_failure.h"
+
+namespace nnm::runtime {
+
+struct Simulation::State {
+  State(const Program& program, std::span<const Callable> kernels, Options options)
+      : machine(program, callables(kernels), std::move(options)), recordings(machine) {}
+
+  template <Service service>
+  static Status enter(void* closure, Slot* /*globals*/, Slot* arguments, double* /*details*/) {
+    State& state = *static_cast<State*>(closure);
+    try {
+      state.serve(service, arguments);
+      return 0;
+    } catch (...) {
+      state.machine.keep_failure(std::current_exception());
+      return service_failed;
+    }
+  }
+
+  std::vector<Callable> callables(std::span<const Callable> kernels) {
+    std::vector<Callable> all = [this]<size_t... service>(std::index_sequence<service...>) {
+      return std::vector<Callable>{{&enter<static_cast<Service>(service)>, this}...};
+    }(std::make_index_sequence<static_cast<size_t>(Service::Count)>());
+    all.insert(all.end(), kernels.begin(), kernels.end());
+    return all;
+  }
+
+  [[gnu::always_inline]] inline void serve(Service service, Slot* arguments);
+  void report(const ReportInfo& info);
+
+  /// Runs one of the three stages in the simulation's floating-point mode.
+  template <class Stage>
+  void perform(Stage stage) {
+    const FloatMode mode;
+    machine.set_host_mode(mode.previous());
+    try {
+      stage();
+    } catch (const std::bad_alloc&) {
+      throw Error(Error::Cause::Run, {}, "out-of-memory", "the simulation ran out of memory");
+    }
+  }
+
+  template <class Part>
+  static Part& existing(const std::unique_ptr<Part>& part) {
+    if (!part) throw std::logic_error("a simulation must be configured, built and executed, in that order");
+    return *part;
+  }
+
+  Machine machine;
+  Arrays arrays;
+  Recordings recordings;
+  std::unique_ptr<Network> network;
+  std::unique_ptr<Runner> runner;
+  Layout layout;
+  Schedule schedule;
+  std::vector<Result> reports;
+  std::unordered_map<std::string, size_t> report_places;
+};
+
+inline void Simulation::State::serve(Service service, Slot* arguments) {
+  const Program& program = machine.program();
+  const auto integer = [&](int index) { return arguments[index].integer; };
+  const auto number = [&](int index) { return static_cast<uint32_t>(arguments[index].integer); };
+  const auto reals = [&](int index) { return static_cast<double*>(arguments[index].pointer); };
+  switch (service) {
+    case Service::SetClock: return machine.set_clock(arguments[0].real, integer(1), number(2));
+    case Service::Allocate:
+      arguments[0].pointer = arrays.replace(arguments[0].pointer, arguments[1].real, number(2));
+      return;
+    case Service::Reduce:
+      return reduce(static_cast<Reduction>(integer(0)), reals(1), integer(2), integer(3), integer(4), reals(5),
+                    number(6));
+    case Service::Connect: return existing(network).connect(number(0));
+    case Service::ReadSynapses:
+      return existing(network).connection(number(0)).read(static_cast<SynapseField>(integer(1)), reals(2));
+    case Service::WriteSynapses:
+      existing(network).connection(number(0)).write(static_cast<SynapseField>(integer(1)), reals(2), number(3));
+      if (runner) runner->scheduler().choose_epoch();
+      return;
+    case Service::SpikeCount: arguments[0].integer = recordings.kept_spikes(number(0)).count(); return;
+    case Service::ReadSpikes:
+      return recordings.kept_spikes(number(0)).read(machine.clock(), reals(1),
+                                                    static_cast<int64_t*>(arguments[2].pointer));
+    case Service::Run:
+      return existing(runner).run(integer(0), integer(1) < 0 ? std::nullopt : std::optional(number(1)), number(2));
+    case Service::Print:
+      return machine.tell_host(machine.options().on_print, show_text(machine, program.texts[number(0)]));
+    case Service::Fail:
+      throw Error(Error::Cause::Run, number(1), "assertion-failed", show_text(machine, program.texts[number(0)]));
+    case Service::Report: return report(program.reports[number(0)]);
+    case Service::Record: return recordings.start(number(0));
+    case Service::Poll:
+      machine.poll();
+      if (runner) runner->flush_if_due();
+      return;
+    case Service::Count: return;
+  }
+}
+
+void Simulation::State::report(const ReportInfo& info) {
+  Result result = make_result(machine, show_text(machine, info.name), info.value);
+  const auto [place, is_new] = report_places.try_emplace(result.name, reports.size());
+  if (is_new) reports.emplace_back();
+  reports[place->second] = std::move(result);
+  machine.tell_host(machine.options().on_report, reports[place->second]);
+}
+
+Simulation::Simulation(const Program& program, std::span<const Callable> kernels, Options options)
+    : state_(std::make_unique<State>(program, kernels, std::move(options))) {}
+
+Simulation::~Simulation() = default;
+
+const Layout& Simulation::configure() {
+  State& state = *state_;
+  state.perform([&] {
+    const Program& program = state.machine.program();
+    if (program.version != abi_version) {
+      throw Error(Error::Cause::Model, {}, "version-mismatch",
+                  fmt::format("the model was compiled for version {} of the runtime, but this is version {}",
+                              program.version, abi_version),
+                  "compile it again");
+    }
+    state.machine.call(program.configure);
+    state.network = std::make_unique<Network>(state.machine);
+    state.layout = state.network->layout();
+  });
+  return state.layout;
+}
+
+const Schedule& Simulation::build() {
+  State& state = *state_;
+  state.perform([&] {
+    State::existing(state.network).build();
+    state.layout = state.network->layout();
+    state.runner = std::make_unique<Runner>(state.machine, *state.network, state.recordings);
+    state.schedule = state.runner->scheduler().describe();
+  });
+  return state.schedule;
+}
+
+void Simulation::execute() {
+  State& state = *state_;
+  Runner& runner = State::existing(state.runner);
+  state.perform([&] {
+    FirstFailure failure;
+    failure.attempt([&] {
+      for (const KernelIndex statement : state.machine.program().statements) {
+        state.machine.poll();
+        state.machine.call(statement);
+      }
+    });
+    failure.attempt([&] { runner.take_first_samples(); });
+    failure.attempt([&] { state.recordings.close(); });
+    failure.rethrow();
+  });
+}
+
+Statistics Simulation::statistics() const {
+  const Machine& machine = state_->machine;
+  Statistics statistics{.seed = machine.seed(),
+                        .dt = machine[dt_slot].real,
+                        .model_time = machine.clock().time(machine[step_slot].integer)};
+  if (const auto& network = state_->network) {
+    statistics.neurons = std::reduce(network->sizes().begin(), network->sizes().end());
+    for (const auto& connection : network->connections()) statistics.synapses += connection ? connection->size() : 0;
+  }
+  if (const auto& runner = state_->runner) {
+    statistics.spikes = runner->scheduler().spikes();
+    statistics.simulate_seconds = runner->seconds();
+  }
+  return statistics;
+}
+
+std::vector<Result> Simulation::parameters() const {
+  std::vector<Result> results;
+  for (const Parameter& parameter : state_->machine.program().parameters) {
+    results.push_back(make_result(state_->machine, parameter.name, parameter.value));
+  }
+  return results;
+}
+
+const std::vector<Result>& Simulation::reports() const { return state_->reports; }
+
+std::vector<std::string> Simulation::files() const { return state_->recordings.file_names(); }
+
+}  // namespace nnm::runtime

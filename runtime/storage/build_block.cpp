@@ -1,0 +1,107 @@
+#include "runtime/storage/build_block.h"
+
+#include <numeric>
+
+#include "runtime/output/text.h"
+
+namespace nnm::runtime {
+namespace {
+
+void check_numbering(const ConnectionShape& shape, const Block& block) {
+  if (block.size <= UINT32_MAX) return;
+  throw model_error(shape.info->site, "too-many-synapses", "`{}` has {} synapses onto {} neurons, over the limit of {}",
+                    shape.info->name, show_count(block.size), show_count(block.span.size()), show_count(UINT32_MAX));
+}
+
+void fill_dense(const ConnectionShape& shape, Range targets, Block& block) {
+  block.columns = {.start = shape.target.start + targets.begin * shape.target.stride - block.span.begin,
+                   .count = targets.size(),
+                   .stride = shape.target.stride};
+  block.size = block.sources.count * targets.size();
+  if (shape.info->weight.kernel || shape.info->delay.kernel) check_numbering(shape, block);
+}
+
+void fill_bits(const ConnectionShape& shape, const Wiring& wiring, Range targets, Block& block) {
+  block.row_bytes = round_up(block.span.size(), bit_group) / 8;
+  block.bits = Buffer<uint8_t>(block.sources.count * block.row_bytes);
+  wiring.for_each_column(targets, [&](const Column& column) {
+    const int64_t target = shape.target.neuron(column.target) - block.span.begin, row_bytes = block.row_bytes;
+    uint8_t* const bytes = &block.bits[BitPlace::byte_of(target)];
+    const auto bit = static_cast<uint8_t>(1 << BitPlace::bit_of(target));
+    for (const int64_t source : column.sources) bytes[source * row_bytes] |= bit;
+    block.size += std::ssize(column.sources);
+  });
+}
+
+/// A tile's synapses in the order that rules give them.
+struct Columns {
+  List<int32_t> sources;
+  List<int64_t> places;
+  List<uint32_t> ends;
+};
+
+Columns gather_columns(const ConnectionShape& shape, const Wiring& wiring, Range targets) {
+  Columns columns;
+  const double share = static_cast<double>(targets.size()) / static_cast<double>(shape.target.count);
+  const double expected = static_cast<double>(shape.synapses) * share;
+  columns.sources.reserve(static_cast<size_t>(expected + 6 * std::sqrt(expected)));
+  columns.ends.reserve(targets.size());
+  wiring.for_each_column(targets, [&](const Column& column) {
+    columns.sources.insert(columns.sources.end(), column.sources.begin(), column.sources.end());
+    columns.places.insert(columns.places.end(), column.places.begin(), column.places.end());
+    columns.ends.push_back(static_cast<uint32_t>(columns.sources.size()));
+  });
+  return columns;
+}
+
+/// Turns columns into rows with a counting sort.
+template <class Target>
+void fill_lists(const Machine& machine, const ConnectionShape& shape, const Wiring& wiring, Range targets,
+                Block& block) {
+  const Columns columns = gather_columns(shape, wiring, targets);
+  block.size = std::ssize(columns.sources);
+  check_numbering(shape, block);
+  const auto [first, last] =
+      block.size == 0 ? std::ranges::minmax_result<int32_t>{0, -1} : std::ranges::minmax(columns.sources);
+  block.sources.start = shape.source.neuron(first);
+  block.sources.count = last - first + 1;
+
+  // Counts sit two places along, so that filling moves each start into its own place.
+  block.row_starts = Buffer<uint32_t>(block.sources.count + 2);
+  uint32_t* const starts = block.row_starts.data();
+  for (const int64_t source : columns.sources) ++starts[source - first + 2];
+  std::partial_sum(starts, starts + block.sources.count + 2, starts);
+
+  Target* const stored = block.targets.emplace<Buffer<Target>>(block.size).data();
+  if (!columns.places.empty()) block.places = Buffer<int64_t>(block.size);
+  size_t index = 0;
+  for (int64_t column = 0; column < targets.size(); ++column) {
+    machine.poll();
+    const auto target = static_cast<Target>(shape.target.neuron(targets.begin + column) - block.span.begin);
+    for (const size_t end = columns.ends[column]; index < end; ++index) {
+      const uint32_t synapse = starts[columns.sources[index] - first + 1]++;
+      stored[synapse] = target;
+      if (block.places) block.places[synapse] = columns.places[index];
+    }
+  }
+}
+
+}  // namespace
+
+Block build_block(const Machine& machine, const ConnectionShape& shape, const Wiring& wiring, Form form, Range tile) {
+  Block block{.form = form, .span = shape.target.span_in(tile), .sources = shape.source};
+  const Range targets = shape.target.positions_in(tile);
+  if (block.span.size() == 0) return block;
+  if (form == Form::Dense) {
+    fill_dense(shape, targets, block);
+  } else if (form == Form::Bits) {
+    fill_bits(shape, wiring, targets, block);
+  } else if (block.span.size() <= narrow_span) {
+    fill_lists<uint16_t>(machine, shape, wiring, targets, block);
+  } else {
+    fill_lists<uint32_t>(machine, shape, wiring, targets, block);
+  }
+  return block;
+}
+
+}  // namespace nnm::runtime

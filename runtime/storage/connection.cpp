@@ -1,0 +1,180 @@
+#include "runtime/storage/connection.h"
+
+#include "runtime/output/text.h"
+#include "runtime/plan/tiling.h"
+#include "runtime/storage/build_block.h"
+#include "runtime/storage/walk.h"
+#include "runtime/support/threads.h"
+
+namespace nnm::runtime {
+namespace {
+
+/// Work on fewer pairs than this would not pay for starting threads.
+constexpr int64_t least_pairs_for_threads = 100'000;
+
+int threads_for(const Machine& machine, const ConnectionShape& shape) {
+  const int64_t pairs = shape.info->rule == Rule::All ? shape.source.count * shape.target.count : shape.synapses;
+  return pairs < least_pairs_for_threads ? 1 : thread_limit(machine.options());
+}
+
+bool is_finite_weight(double weight, bool is_single) {
+  return is_single ? std::isfinite(static_cast<float>(weight)) : std::isfinite(weight);
+}
+
+template <class Narrow>
+Buffer<Narrow> narrowed(const Buffer<uint32_t>& wide, int64_t size) {
+  Buffer<Narrow> narrow(size);
+  std::copy_n(wide.data(), size, narrow.data());
+  return narrow;
+}
+
+}  // namespace
+
+Connection::Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles)
+    : machine_(machine), shape_(shape), threads_(threads_for(machine, shape)), blocks_(tiles.size()) {
+  const SynapseValue &weight = info().weight, &delay = info().delay;
+  check_shared_weight();
+  if (!delay.kernel) shortest_delay_ = longest_delay_ = delay_steps(machine[delay.slot].real, delay.site);
+  {
+    const Wiring wiring(machine, shape, threads_);
+    const Form form = choose_form(shape, machine.options().plain);
+    parallel_for(tiles.size(), threads_,
+                 [&](size_t tile) { blocks_[tile] = build_block(machine, shape, wiring, form, tiles[tile]); });
+  }
+  for (Block& block : blocks_) {
+    block.first_place = size_;
+    size_ += block.size;
+  }
+  if (weight.kernel) store_weights(values_of(weight), weight.site);
+  if (stores_delays()) store_delays(values_of(delay), delay.site);
+}
+
+void Connection::check_shared_weight() const {
+  if (info().weight.kernel) return;
+  const double weight = machine_[info().weight.slot].real;
+  if (!is_finite_weight(weight, shape_.is_single)) refuse_weight(weight, info().weight.site);
+}
+
+void Connection::read(SynapseField field, double* values) const {
+  const Clock& clock = machine_.clock();
+  if (field == SynapseField::Weight && !info().weight.kernel) {
+    std::fill_n(values, size_, machine_[info().weight.slot].real);
+    return;
+  }
+  if (field == SynapseField::Delay && !stores_delays()) {
+    std::fill_n(values, size_, clock.time(shortest_delay_));
+    return;
+  }
+  parallel_for(blocks_.size(), threads_, [&](size_t tile) {
+    const Block& block = blocks_[tile];
+    for_each_batch(machine_, block, [&](const PairBatch& batch, int64_t first) {
+      const auto scatter = [&](auto value_of) {
+        for (int64_t index = 0; index < batch.count; ++index) values[batch.index[index]] = value_of(index);
+      };
+      switch (field) {
+        case SynapseField::Pre: return scatter([&](int64_t index) { return batch.pre[index]; });
+        case SynapseField::Post: return scatter([&](int64_t index) { return batch.post[index]; });
+        case SynapseField::Weight:
+          return std::visit(
+              [&](const auto& weights) { scatter([&](int64_t index) { return weights[first + index]; }); },
+              block.weights);
+        case SynapseField::Delay:
+          return std::visit(
+              [&](const auto& delays) { scatter([&](int64_t index) { return clock.time(delays[first + index]); }); },
+              block.delays);
+      }
+    });
+  });
+}
+
+void Connection::write(SynapseField field, const double* values, SiteIndex site) {
+  const Values gather = [values](PairBatch& batch) {
+    for (int64_t index = 0; index < batch.count; ++index) batch.results[index] = values[batch.index[index]];
+  };
+  if (field == SynapseField::Weight && info().weight.kernel) return store_weights(gather, site);
+  if (field == SynapseField::Delay && info().delay.kernel && info().delay.is_assigned)
+    return store_delays(gather, site);
+  throw std::logic_error(fmt::format("the program writes a value that `{}` does not store", info().name));
+}
+
+Connection::Values Connection::values_of(const SynapseValue& value) const {
+  if (!value.kernel) return [shared = machine_[value.slot].real](PairBatch& batch) { batch.results.fill(shared); };
+  return [this, kernel = *value.kernel](PairBatch& batch) { batch.evaluate(machine_, kernel, true); };
+}
+
+void Connection::store_weights(const Values& values, SiteIndex site) {
+  parallel_for(blocks_.size(), threads_, [&](size_t tile) {
+    Block& block = blocks_[tile];
+    if (shape_.is_single && !std::holds_alternative<Buffer<float>>(block.weights)) block.weights = Buffer<float>();
+    std::visit(
+        [&]<class Real>(Buffer<Real>& weights) {
+          if (!weights) weights = Buffer<Real>(block.size);
+          for_each_batch(machine_, block, [&](PairBatch& batch, int64_t first) {
+            values(batch);
+            for (int64_t index = 0; index < batch.count; ++index) {
+              weights[first + index] = static_cast<Real>(batch.results[index]);
+              if (!std::isfinite(weights[first + index])) refuse_weight(batch.results[index], site);
+            }
+          });
+        },
+        block.weights);
+  });
+}
+
+void Connection::store_delays(const Values& values, SiteIndex site) {
+  std::vector<uint32_t> shortest(blocks_.size(), longest_delay_steps), longest(blocks_.size(), 0);
+  parallel_for(blocks_.size(), threads_, [&](size_t tile) {
+    Block& block = blocks_[tile];
+    if (block.size == 0) return;
+    Buffer<uint32_t> steps(block.size);
+    uint32_t least = longest_delay_steps, most = 0;
+    for_each_batch(machine_, block, [&](PairBatch& batch, int64_t first) {
+      values(batch);
+      for (int64_t index = 0; index < batch.count; ++index) {
+        const uint32_t delay = delay_steps(batch.results[index], site);
+        steps[first + index] = delay;
+        least = std::min(least, delay);
+        most = std::max(most, delay);
+      }
+    });
+    shortest[tile] = least;
+    longest[tile] = most;
+    if (most <= UINT8_MAX) {
+      block.delays = narrowed<uint8_t>(steps, block.size);
+    } else if (most <= UINT16_MAX) {
+      block.delays = narrowed<uint16_t>(steps, block.size);
+    } else {
+      block.delays = std::move(steps);
+    }
+  });
+  if (size_ == 0) return;
+  shortest_delay_ = std::ranges::min(shortest);
+  longest_delay_ = std::ranges::max(longest);
+}
+
+uint32_t Connection::delay_steps(double delay, SiteIndex site) const {
+  const Clock& clock = machine_.clock();
+  const double steps = clock.steps(delay);
+  if (delay == 0 || (steps >= 1 && steps <= longest_delay_steps)) return static_cast<uint32_t>(steps);
+
+  const Unit& unit = machine_.program().time_unit;
+  const auto refusal = [&](const std::string& reason, std::string advice = {}) {
+    return Error(Error::Cause::Model, site, "invalid-delay",
+                 fmt::format("`{}` has a delay of {}, {}", info().name, show_real(delay, unit), reason),
+                 std::move(advice));
+  };
+  if (!std::isfinite(delay)) throw refusal("but delays must be finite");
+  if (delay < 0) throw refusal("but delays cannot be negative");
+  if (steps < 1) {
+    throw refusal(fmt::format("which would round to 0 steps of {}", show_real(clock.dt(), unit)),
+                  "use a delay of 0, one of at least half a step, or a smaller `dt`");
+  }
+  throw refusal(fmt::format("which is over the limit of {} steps", show_count(longest_delay_steps)));
+}
+
+void Connection::refuse_weight(double weight, SiteIndex site) const {
+  throw model_error(site, "invalid-weight", "`{}` has a weight of {}, but weights must be finite{}", info().name,
+                    show_real(weight), std::isfinite(weight) ? " in single precision" : "");
+}
+
+}  // namespace nnm::runtime

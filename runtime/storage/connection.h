@@ -1,0 +1,54 @@
+#pragma once
+#include <functional>
+#include <vector>
+
+#include "runtime/storage/block.h"
+
+namespace nnm::runtime {
+
+struct PairBatch;
+
+inline constexpr int64_t longest_delay_steps = 1'000'000;
+
+/// The synapses of a connection, with their weights and delays.
+class Connection {
+ public:
+  /// Makes a block for each of the target population's tiles.
+  Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles);
+
+  const ConnectionInfo& info() const { return *shape_.info; }
+  const ConnectionShape& shape() const { return shape_; }
+  int64_t size() const { return size_; }
+  const Block& block(size_t tile) const { return blocks_[tile]; }
+
+  /// Whether each synapse has a delay of its own in the blocks.
+  bool stores_delays() const { return info().delay.kernel || machine_.options().plain; }
+  /// In steps.
+  int64_t shortest_delay() const { return shortest_delay_; }
+  int64_t longest_delay() const { return longest_delay_; }
+
+  /// Throws unless the shared weight, if there is one, is finite.
+  void check_shared_weight() const;
+
+  /// `values` has an element for each synapse, in the order that users see. Only stored values can be written.
+  void read(SynapseField field, double* values) const;
+  void write(SynapseField field, const double* values, SiteIndex site);
+
+ private:
+  /// Fills in the results of a batch.
+  using Values = std::function<void(PairBatch&)>;
+
+  Values values_of(const SynapseValue& value) const;
+  void store_weights(const Values& values, SiteIndex site);
+  void store_delays(const Values& values, SiteIndex site);
+  uint32_t delay_steps(double delay, SiteIndex site) const;
+  [[noreturn]] void refuse_weight(double weight, SiteIndex site) const;
+
+  Machine& machine_;
+  ConnectionShape shape_;
+  int threads_;
+  std::vector<Block> blocks_;
+  int64_t size_ = 0, shortest_delay_ = 0, longest_delay_ = 0;
+};
+
+}  // namespace nnm::runtime

@@ -1,0 +1,9 @@
+#pragma once
+
+/// Also compiles a function for the newer instructions of x86-64; the loader picks the version that the processor can
+/// run. Such functions only work element by element and never fuse operations, so every version gives the same bits.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define NNM_CLONED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define NNM_CLONED
+#endif

@@ -1,0 +1,56 @@
+// Counter-based random numbers: a draw depends on what it is for, and not on which thread makes it or when.
+#pragma once
+#include <Random123/philox.h>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace nnm::runtime {
+
+struct RandomKey {
+  uint64_t seed = 0, stream = 0;
+};
+
+/// Keeps apart the draws that one stream makes for one element.
+enum class Purpose : uint8_t { Synapses, Shares, Survey, Counts, FinerCounts };
+
+/// 256 random bits. Seven rounds of Philox4x64 pass BigCrush (Salmon et al. 2011).
+[[gnu::always_inline]] inline std::array<uint64_t, 4> random_block(RandomKey key, Purpose purpose, uint64_t element,
+                                                                   uint64_t step, uint64_t block) {
+  return std::bit_cast<std::array<uint64_t, 4>>(
+      r123::Philox4x64_R<7>()({{element, step, block, static_cast<uint64_t>(purpose)}}, {{key.seed, key.stream}}));
+}
+
+/// The endless draws of one element, as an engine for Boost's distributions.
+class RandomStream {
+ public:
+  using result_type = uint32_t;
+
+  RandomStream(RandomKey key, Purpose purpose, uint64_t element, uint64_t step = 0)
+      : key_(key), purpose_(purpose), element_(element), step_(step) {}
+
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return UINT32_MAX; }
+
+  result_type operator()() {
+    if (next_ == words_.size()) refill();
+    return words_[next_++];
+  }
+
+ private:
+  using Words = std::array<uint32_t, 8>;
+
+  void refill() {
+    words_ = std::bit_cast<Words>(random_block(key_, purpose_, element_, step_, block_++));
+    next_ = 0;
+  }
+
+  RandomKey key_;
+  Purpose purpose_;
+  uint64_t element_, step_, block_ = 0;
+  Words words_{};
+  size_t next_ = words_.size();
+};
+
+}  // namespace nnm::runtime
