@@ -30,6 +30,21 @@ Rewriter stage_along(const Part& part, const std::vector<Term>& slopes, double f
   return part.system.stage(fraction, values);
 }
 
+/// Whether the stages stayed in bounds. The upswing of an exponential spike reaches infinity within one step, and the
+/// stages beyond it would leave nonsense in the variables that the spike does not reset.
+Term stayed_bounded(const Part& part, const std::vector<Term>& first, const std::vector<Term>& last) {
+  constexpr double runaway_growth = 100;
+  auto& pool = part.builder.model().expressions;
+  Term bounded(pool, pool.boolean(true));
+  for (size_t i = 0; i < part.size(); ++i) {
+    const State& state = part.state(i);
+    if (!state.decides_spike || !part.system.forms->shape(state.drift).curved.test(part.members[i])) continue;
+    const Term limit = runaway_growth * (call(Op::Abs, state.value) + call(Op::Abs, first[i]));
+    bounded = call(Op::And, bounded, call(Op::LessEqual, call(Op::Abs, last[i]), limit));
+  }
+  return bounded;
+}
+
 }  // namespace
 
 std::vector<Term> euler(const Part& part) {
@@ -60,10 +75,12 @@ std::vector<Term> runge_kutta(const Part& part) {
   const std::vector<Term> k2 = increments(part, stage_along(part, k1, 0.5, ".2"), ".k2");
   const std::vector<Term> k3 = increments(part, stage_along(part, k2, 0.5, ".3"), ".k3");
   const std::vector<Term> k4 = increments(part, stage_along(part, k3, 1, ".4"), ".k4");
+  const Term bounded = stayed_bounded(part, k1, k4);
   std::vector<Term> next;
   for (size_t i = 0; i < part.size(); ++i) {
     // Summed apart, so that the state is rounded once.
-    const Term total = part.builder.let(part.state(i).name + ".total", k1[i] + k4[i] + 2 * (k2[i] + k3[i]));
+    const Term total = part.builder.let(part.state(i).name + ".total",
+                                        select(bounded, k1[i] + k4[i] + 2 * (k2[i] + k3[i]), 6 * k1[i]));
     next.push_back(part.state(i).value + (1.0 / 6) * total);
   }
   return next;

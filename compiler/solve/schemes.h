@@ -22,6 +22,7 @@ std::vector<Term> euler(const Part& part);
 std::vector<Term> exponential_euler(const Part& part);
 /// Exponential Euler with the rates taken at a first estimate of mid-step, which makes it second order.
 std::vector<Term> exponential_midpoint(const Part& part);
+/// Takes an Euler step instead where a variable that decides a spike runs away within the step.
 std::vector<Term> runge_kutta(const Part& part);
 /// Gives the slope at the end of the step `weight`, and that at the start the rest: 1 for backward Euler, 1/2 for
 /// Crank-Nicolson. The part must be the whole system.

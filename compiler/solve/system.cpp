@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/model/traverse.h"
 #include "compiler/solve/stage_time.h"
 
 namespace nnm::solve {
@@ -16,6 +17,16 @@ std::optional<Term> held_condition(model::Model& model, const model::Variable& v
   const Term until(pool, model.value_of(*variable.held_until));
   const Term step(pool, pool.convert(pool.intern({.op = Op::Step, .type = model::Type::Int}), until->type));
   return call(Op::LessEqual, step, until);
+}
+
+/// The variables that a group's spike condition depends on.
+std::set<model::VariableId> spike_variables(const model::Model& model, const model::Group& group) {
+  const model::Population* population = group.population();
+  if (population == nullptr || !population->firing) return {};
+  const model::Firing& firing = *population->firing;
+  const auto variables =
+      mentioned_variables(model, model::Block{{{}, model::If{firing.condition, firing.before_test, {}}}});
+  return {variables.begin(), variables.end()};
 }
 
 /// Moves the noise out of each drift.
@@ -69,6 +80,7 @@ std::optional<System> System::analyse(StepBuilder& builder, model::GroupId group
   for (const model::Equation& equation : equations) derivatives.emplace_back(model.expressions, equation.derivative);
   fix_time_in_jumps(derivatives);
 
+  const auto deciding = spike_variables(model, model[group]);
   System system;
   for (size_t k = 0; k < equations.size(); ++k) {
     const model::Variable& variable = model[equations[k].variable];
@@ -76,7 +88,8 @@ std::optional<System> System::analyse(StepBuilder& builder, model::GroupId group
                              .span = equations[k].span,
                              .value = Term(model.expressions, model.value_of(equations[k].variable)),
                              .drift = derivatives[k],
-                             .held = held_condition(model, variable)});
+                             .held = held_condition(model, variable),
+                             .decides_spike = deciding.contains(equations[k].variable)});
   }
   if (!separate_noise(builder, system.states, diagnostics)) return std::nullopt;
   system.forms = std::make_unique<LinearForms>(system.values());

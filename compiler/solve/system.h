@@ -23,7 +23,8 @@ struct State {
   Term drift;
   std::vector<Noise> noises;
   std::optional<Term> held;  ///< Whether it keeps its value in this step.
-  Members reads;             ///< The other states in its equation.
+  bool decides_spike = false;
+  Members reads;  ///< The other states in its equation.
   Members readers;
 
   /// `next`, unless the variable is held.

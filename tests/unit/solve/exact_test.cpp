@@ -105,6 +105,16 @@ TEST(Exact, SolvesAChainOfFiftyEquations) {
   EXPECT_NEAR(cell["x49"] / (std::pow(40.0, 49) * std::exp(-40.0) / std::tgamma(50.0)), 1, 1e-12);
 }
 
+TEST(Exact, GivesWayWhenTheMatrixWouldBeTooLarge) {
+  Cell cell;
+  for (int k = 0; k < 70; ++k) cell.state(fmt::format("x{}", k));
+  for (int k = 0; k < 70; ++k) cell.equation(fmt::format("x{}", k), fmt::format("x{}", (k + 1) % 70));
+  ASSERT_TRUE(cell.solve());
+  EXPECT_EQ(cell.integration->method, "exponential midpoint");
+  ASSERT_FALSE(cell.method(Method::Exact).solve());
+  EXPECT_NE(cell.diagnostics.sorted().front().message.find("70 coupled equations"), std::string::npos);
+}
+
 TEST(Exact, RefusesWhatItCannotSolve) {
   for (const auto& [formula, cause] : {std::pair{"-x * y", "not linear"},
                                        {"if(x > 0, -x, x)", "not linear"},

@@ -131,6 +131,37 @@ TEST(Schemes, BackwardEulerPassesThroughASpikeWithNoSolution) {
   EXPECT_DOUBLE_EQ(cell.run(1)["x"], 1 + std::exp(1.0));
 }
 
+TEST(Schemes, RungeKuttaPassesThroughExponentialSpikes) {
+  const auto spikes_in_a_second = [](int steps, Method method) {
+    Cell cell(1.0 / steps);
+    cell.state("v", -70e-3).state("w").method(method);
+    cell.equation("v", "(-70mV - v + 2mV * exp((v + 50mV) / 2mV) - w + 35mV) / 10ms");
+    cell.equation("w", "(0.13 * (v + 70mV) - w) / 144ms");
+    cell.model.groups[0].kind = model::Population{.firing = model::Firing{.condition = cell.parse("v > 20mV")}};
+    int spikes = 0;
+    cell.run(0);
+    for (int step = 0; step < steps; ++step) {
+      if (cell.advance(1)["v"] <= 20e-3) continue;
+      ++spikes;
+      cell["v"] = -70e-3;
+      cell["w"] += 2.7e-3;
+    }
+    return spikes;
+  };
+  EXPECT_NEAR(spikes_in_a_second(10'000, Method::Automatic), spikes_in_a_second(100'000, Method::Euler), 1);
+}
+
+TEST(Schemes, ADrawKeepsItsValueThroughTheStages) {
+  Cell cell(0.5);
+  cell.state("x", 1);
+  const model::ExprId x = cell.parse("x");
+  const model::ExprId draw = cell.model.expressions.intern({.op = model::Op::Draw,
+                                                            .id = static_cast<int64_t>(cell.model.add(model::Site{})),
+                                                            .operands = {x, cell.parse("0")}});
+  cell.model.groups[0].equations.push_back({cell.model[x].variable(), draw});
+  EXPECT_DOUBLE_EQ(cell.method(Method::Rk4).run(1)["x"], 1.5);
+}
+
 TEST(Schemes, ImplicitMethodsSettleAStiffRingOfFifty) {
   Cell cell(1);
   for (int k = 0; k < 50; ++k) cell.state(fmt::format("x{}", k), k);
