@@ -25,17 +25,17 @@ NNM_CLONED void draw_leading_bits(RandomKey key, int64_t step, int64_t first, ui
 }  // namespace
 
 PoissonTable::PoissonTable(double mean) {
-  std::array<long double, unsettled> probabilities{std::exp(-static_cast<long double>(mean))};
+  std::array<double, unsettled> probabilities{std::exp(-mean)};
   for (size_t count = 1; count < probabilities.size(); ++count) {
-    probabilities[count] = probabilities[count - 1] * mean / static_cast<long double>(count);
+    probabilities[count] = probabilities[count - 1] * mean / static_cast<double>(count);
   }
   // Summing from the far end keeps the small probabilities of large counts.
-  long double tail = 0;
+  double tail = 0;
   for (size_t count = probabilities.size() - 1; count > 0; --count) {
     tail += probabilities[count];
-    const long double draws_reaching = tail * 0x1p64L;
+    const double draws_reaching = tail * 0x1p64;
     if (draws_reaching < 1) continue;
-    thresholds_.push_back(draws_reaching < 0x1p64L ? 0 - static_cast<uint64_t>(draws_reaching) : 0);
+    thresholds_.push_back(draws_reaching < 0x1p64 ? 0 - static_cast<uint64_t>(draws_reaching) : 0);
   }
   std::ranges::reverse(thresholds_);
 
