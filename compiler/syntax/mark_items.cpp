@@ -94,8 +94,9 @@ class ItemMarker {
       return is_assignment(after) || is_one_of(after, Lexer::PRIME, Lexer::DOT);
     }
     const TokenType after = type_at(input_, next);
-    return is_assignment(after) ||
-           is_one_of(after, Lexer::PRIME, Lexer::DOT, Lexer::COLON, Lexer::ARROW, Lexer::TWO_WAY_ARROW);
+    // In `print 'text'` it is meant as a quotation mark.
+    if (after == Lexer::PRIME) return type_at(input_, next + 1) == Lexer::ASSIGN;
+    return is_assignment(after) || is_one_of(after, Lexer::DOT, Lexer::COLON, Lexer::ARROW, Lexer::TWO_WAY_ARROW);
   }
 
   TokenType classify_name() const {

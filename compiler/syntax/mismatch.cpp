@@ -95,7 +95,7 @@ class Explainer {
     if (expects_expression()) return "an expression";
     std::vector<std::string> choices;
     const bool closes_list = (expects(Lexer::CLOSE_PAREN) || expects(Lexer::CLOSE_BRACKET)) && !expects(Lexer::COMMA);
-    if (closes_list && mismatch_.rule != Parser::RuleGroup) choices.emplace_back("`,`");
+    if (closes_list && mismatch_.rule != Parser::RuleGroup && !is_opener(previous())) choices.emplace_back("`,`");
     for (const TokenType type : mismatch_.expected) {
       switch (type) {
         case Lexer::NAME: choices.emplace_back("a name"); break;
@@ -134,7 +134,7 @@ class Explainer {
         if (previous() == Lexer::PRIME) return "write a second-order equation as two of first order";
         return "a derivative stands alone on the left, as in `v' = ...`";
       case Lexer::ASSIGN: return expects(Lexer::OPEN_BRACE) || expects(Lexer::THEN) ? "to compare, write `==`" : "";
-      case Lexer::EQUAL: return expects(Lexer::ASSIGN) ? "to give a value, write `=`" : "";
+      case Lexer::EQUAL: return expects(Lexer::ASSIGN) || expects(Lexer::END) ? "to give a value, write `=`" : "";
       case Lexer::THEN:
       case Lexer::COLON:
         if (expects(Lexer::OPEN_BRACE)) return "put the body in `{ }`";
