@@ -7,7 +7,7 @@ Usage, with mpmath installed:
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import mpmath as mp  # type: ignore[import-untyped]
+import mpmath as mp
 
 mp.mp.dps = 80
 NEAR_ZERO = mp.mpf("1e-20")  # Several of the functions are 0/0 at 0 itself.

@@ -1,0 +1,10 @@
+# bench.py compiles the ceiling for itself. This target is for linters and profilers.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  file(GLOB ceiling_sources CONFIGURE_DEPENDS ceiling/*.cpp)
+  add_executable(ceiling EXCLUDE_FROM_ALL ${ceiling_sources})
+  target_include_directories(ceiling PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(ceiling PRIVATE REAL=double)
+  target_compile_options(ceiling PRIVATE -Wall -Wextra -O3 -march=native -ffp-contract=fast)
+  # g++ 12 warns about its own AVX-512 headers.
+  target_compile_options(ceiling PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()

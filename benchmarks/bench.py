@@ -1,0 +1,70 @@
+"""Time NNM beside Brian2 and beside C++ tuned for each workload, and print the ratios.
+
+Only ratios from one run carry over between machines. The targets are set for f64.
+The exit status is 0 whether or not they are met, and 1 if a simulator fails.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from comparisons import COMPARISONS, STANDARD, Settings
+from simulators import RunError, build_ceiling
+from table import Row, format_table
+
+
+def parse_arguments() -> argparse.Namespace:
+    """Read and check the command line."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(COMPARISONS)} (default: all)")
+    parser.add_argument("--nnmc", type=Path, required=True, metavar="PATH", help="the compiler to time")
+    parser.add_argument("--precision", choices=["f64", "f32"], default="f64")
+    parser.add_argument("--repeats", type=int, default=3, metavar="N", help="take the best of N runs (default: 3)")
+    parser.add_argument("--no-brian2", action="store_true", help="leave out Brian2, which takes most of the time")
+    arguments = parser.parse_intermixed_args()
+    for name in arguments.workloads:
+        if name not in COMPARISONS:
+            parser.error(f"there is no workload {name!r}; choose from {', '.join(COMPARISONS)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if not arguments.nnmc.is_file():
+        parser.error(f"there is no file {arguments.nnmc}")
+    arguments.workloads = arguments.workloads or list(COMPARISONS)
+    return arguments
+
+
+def measure(arguments: argparse.Namespace, rows: list[Row]) -> None:
+    """Add each workload's rows as they are measured."""
+    with tempfile.TemporaryDirectory(prefix="nnm_ceiling_") as scratch:
+        ceiling = None
+        if STANDARD.keys() & arguments.workloads:
+            ceiling = build_ceiling(Path(scratch), arguments.precision)
+            if ceiling is None:
+                print("The ceiling needs AVX2 or AVX-512, and is left out.", file=sys.stderr)
+        nnmc = arguments.nnmc.resolve()
+        settings = Settings(nnmc, arguments.precision, arguments.repeats, not arguments.no_brian2, ceiling)
+        for name in arguments.workloads:
+            print(f"Timing {name}...", file=sys.stderr)
+            rows += COMPARISONS[name](settings)
+
+
+def main() -> None:
+    """Print the table, or as much of it as was measured before a failure or an interruption."""
+    arguments = parse_arguments()
+    rows: list[Row] = []
+    try:
+        measure(arguments, rows)
+    except RunError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        if rows:
+            print(format_table(rows))
+            judged = [row for row in rows if row.target is not None]
+            print(f"\n{sum(not row.missed() for row in judged)} of {len(judged)} targets met in {arguments.precision}.")
+
+
+if __name__ == "__main__":
+    main()
