@@ -29,7 +29,8 @@ Background::Background(const Machine& machine, const BackgroundInfo& info, const
       info_(info),
       destination_(destination),
       target_(read_selection(machine, info.target)),
-      key_{machine.seed(), info.stream} {}
+      key_{machine.seed(), info.stream},
+      table_(key_, 0) {}
 
 std::unique_ptr<Input> Background::make_input(Range tile) const {
   const Range span = target_.span_in(tile);
@@ -50,7 +51,7 @@ void Background::read_settings() {
     throw model_error(info_.site, "invalid-weight", "`{}` has a weight of {}, but weights must be finite", info_.name,
                       show_real(weight_));
   }
-  if (mean != mean_ && mean <= PoissonTable::largest_mean) table_ = PoissonTable(mean);
+  if (mean != mean_ && mean <= PoissonTable::largest_mean) table_ = PoissonTable(key_, mean);
   mean_ = mean;
 }
 
@@ -58,7 +59,7 @@ void Background::add_small_counts(Range span, int64_t step) const {
   alignas(alignment) std::array<uint8_t, counted_at_once> counts;
   for (int64_t first = span.begin; first < span.end; first += counted_at_once) {
     const int64_t size = std::min(span.end - first, counted_at_once), padded = round_up(size, alignment);
-    table_.draw(key_, step, first, padded, counts.data());
+    table_.draw(step, first, padded, counts.data());
     // Neurons that are not targets were drawn for too.
     std::fill_n(counts.begin(), std::max<int64_t>(target_.start - first, 0), 0);
     std::fill(counts.begin() + size, counts.begin() + padded, 0);

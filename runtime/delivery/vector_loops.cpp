@@ -69,22 +69,31 @@ struct Planes {
   }
 };
 
-// The inner loops below have fixed lengths, so that they vectorise with no remainder.
-template <class Real>
-[[gnu::always_inline]] inline void add_scaled_as(Real* __restrict values, const uint8_t* __restrict counts,
-                                                 int64_t size, Real weight) {
+/// Widening bytes to doubles would take slow shuffles. Instead each lane keeps its own byte of a broadcast word, within
+/// the mantissa of a power of two so chosen that the byte counts in ones.
+NNM_CLONED void add_scaled(double* values, const uint8_t* counts, int64_t size, double weight) {
+  using Doubles = double __attribute__((vector_size(sizeof(Bits)), may_alias));
+  using Words = uint32_t __attribute__((vector_size(sizeof(Bits))));
+  constexpr Bits own_byte{0xFF, 0xFF00, 0xFF0000, 0xFF000000};
+  constexpr Doubles power{0x1p52, 0x1p44, 0x1p36, 0x1p28};
   for (int64_t first = 0; first < size; first += alignment) {
-    for (int64_t index = 0; index < alignment; ++index) {
-      values[first + index] += weight * static_cast<Real>(counts[first + index]);
+#pragma GCC unroll 16
+    for (int64_t index = 0; index < alignment; index += 4) {
+      uint32_t four = 0;
+      std::memcpy(&four, counts + first + index, sizeof four);
+      const Bits placed = (reinterpret_cast<Bits>(Words{} + four) & own_byte) | reinterpret_cast<Bits>(power);
+      *reinterpret_cast<Doubles*>(values + first + index) += weight * (reinterpret_cast<Doubles>(placed) - power);
     }
   }
 }
 
-NNM_CLONED void add_scaled(double* values, const uint8_t* counts, int64_t size, double weight) {
-  add_scaled_as(values, counts, size, weight);
-}
-NNM_CLONED void add_scaled(float* values, const uint8_t* counts, int64_t size, double weight) {
-  add_scaled_as(values, counts, size, static_cast<float>(weight));
+// The inner loops below have fixed lengths, so that they vectorise with no remainder.
+NNM_CLONED void add_scaled(float* __restrict values, const uint8_t* __restrict counts, int64_t size, double weight) {
+  for (int64_t first = 0; first < size; first += alignment) {
+    for (int64_t index = 0; index < alignment; ++index) {
+      values[first + index] += static_cast<float>(weight) * static_cast<float>(counts[first + index]);
+    }
+  }
 }
 
 template <class Real>

@@ -19,7 +19,9 @@ constexpr int64_t assumed_shortest_varied_delay = 4;
 constexpr double first_cache_bytes = 32e3, second_cache_bytes = 256e3;
 /// Starting a row costs about as much as this many synapses.
 constexpr double shortest_row = 128;
-constexpr double smallest_tile = 512, smallest_tile_of_bits = 2048;
+constexpr double smallest_tile = 512;
+/// Long rows of bits stream from memory so much better that it pays to leave the first cache.
+constexpr double smallest_tile_of_bits = 16384;
 /// Bounds the temporary memory of wiring, and keeps synapse numbers within 32 bits.
 constexpr double most_synapses_in_tile = 1 << 26;
 

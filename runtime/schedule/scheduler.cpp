@@ -139,17 +139,25 @@ void Scheduler::advance(int64_t steps) {
   stretch_ = {stretch_.end, stretch_.end + steps};
   if (workers_.size() == 1 || steps < least_steps_for_team_) {
     work(workers_, nullptr);
+  } else if (machine_.options().threads > 0) {
+    work_as_team();
   } else {
-    if (!team_) {
-      team_ = std::make_unique<Team>(static_cast<int>(workers_.size()),
-                                     [this](int member) { work({&workers_[member], 1}, team_.get()); });
-    }
-    team_->run();
+    const auto began = std::chrono::steady_clock::now();
+    trial_.uses_team() ? work_as_team() : work(workers_, nullptr);
+    trial_.note(steps, std::chrono::steady_clock::now() - began);
   }
   machine_[step_slot].integer = stretch_.end;
   for (const Worker& worker : workers_) {
     if (worker.failure()) raise_failure();
   }
+}
+
+void Scheduler::work_as_team() {
+  if (!team_) {
+    team_ = std::make_unique<Team>(static_cast<int>(workers_.size()),
+                                   [this](int member) { work({&workers_[member], 1}, team_.get()); });
+  }
+  team_->run();
 }
 
 void Scheduler::work(std::span<Worker> workers, Team* team) {

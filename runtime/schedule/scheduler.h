@@ -7,6 +7,7 @@
 #include "runtime/delivery/ports.h"
 #include "runtime/network.h"
 #include "runtime/output/recordings.h"
+#include "runtime/schedule/team_trial.h"
 #include "runtime/schedule/worker.h"
 #include "runtime/support/threads.h"
 
@@ -36,6 +37,7 @@ class Scheduler {
   std::span<Tile> tiles_of(uint32_t population);
   Worker& owner_of(const Tile& tile) { return workers_[owners_[&tile - tiles_.data()]]; }
 
+  void work_as_team();
   /// Runs the present stretch for some workers. `team` is null if they are all of them.
   void work(std::span<Worker> workers, Team* team);
   void finish_epoch(Worker& worker, const Epoch& epoch);
@@ -60,6 +62,7 @@ class Scheduler {
   /// The start of the epoch at whose meeting the workers stop, because one has failed.
   std::atomic<int64_t> halt_ = INT64_MAX;
   alignas(alignment) int64_t spikes_ = 0;
+  TeamTrial trial_;
   std::unique_ptr<Team> team_;
 };
 

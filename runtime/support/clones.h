@@ -4,6 +4,10 @@
 /// run. Such functions only work element by element and never fuse operations, so every version gives the same bits.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define NNM_CLONED __attribute__((target_clones("arch=x86-64-v3", "default")))
+/// For a function whose two versions are written out, because they differ.
+#define NNM_WIDE_VERSION __attribute__((target("avx2")))
+#define NNM_BASE_VERSION __attribute__((target("default")))
 #else
 #define NNM_CLONED
+#define NNM_BASE_VERSION
 #endif

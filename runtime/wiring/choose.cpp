@@ -87,8 +87,7 @@ void Chooser::keep_new(int64_t count, Candidates& chosen) {
   const auto keep_if = [&](auto take) {
     for (const int64_t candidate : batch_) {
       if (kept == missing) break;
-      batch_[kept] = candidate;
-      kept += take(candidate) ? 1 : 0;
+      if (take(candidate)) batch_[kept++] = candidate;
     }
   };
   if (repeats_) {

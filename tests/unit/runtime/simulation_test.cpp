@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "runtime/reduce.h"
+#include "runtime/schedule/team_trial.h"
 #include "tests/unit/runtime/rig.h"
 
 namespace nnm::runtime::testing {
@@ -124,9 +125,8 @@ TEST(Simulation, DenormalsAreFlushedInKernelsButNotForTheHost) {
   Rig rig;
   std::atomic<int> unflushed = 0;
   int host_calls = 0;
-  rig.options = {.threads = 3, .on_print = [&](std::string_view) {
-                   host_calls += keeps_denormals() && rounds_up() ? 1 : 0;
-                 }};
+  rig.options = {.threads = 3,
+                 .on_print = [&](std::string_view) { host_calls += keeps_denormals() && rounds_up() ? 1 : 0; }};
   rig.program.texts = {{}};
   rig.add(Cells{.size = 300, .fires = [&](int64_t, int64_t) {
                   unflushed += keeps_denormals() || rounds_up() ? 1 : 0;
@@ -173,6 +173,22 @@ TEST(Simulation, BadClocksRunsAndArraysAreErrors) {
   });
   EXPECT_EQ(error.kind, "out-of-memory");
   EXPECT_EQ(error.site, 3);
+}
+
+TEST(TeamTrial, FollowsWhicheverIsFasterAsThatChanges) {
+  using std::chrono::microseconds;
+  TeamTrial trial;
+  const auto stretches_with_team = [&](microseconds team, microseconds alone) {
+    int count = 0;
+    for (int stretch = 0; stretch < 50'000; ++stretch) {
+      count += trial.uses_team() ? 1 : 0;
+      trial.note(100, trial.uses_team() ? team : alone);
+    }
+    return count;
+  };
+  EXPECT_GT(stretches_with_team(microseconds(600), microseconds(1000)), 47'500);
+  EXPECT_LT(stretches_with_team(microseconds(3000), microseconds(1000)), 2500);
+  EXPECT_GT(stretches_with_team(microseconds(600), microseconds(1000)), 47'500);
 }
 
 TEST(Reduce, FollowsNumPy) {
