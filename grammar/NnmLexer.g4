@@ -15,7 +15,15 @@ tokens {
   INVALID      // something that has already been reported
 }
 
-NAME : [\p{L}_] [\p{L}\p{Nd}\p{Mn}\p{Mc}_\u2080-\u2089]* ;
+NAME : LETTER (LETTER | [0-9\u2080-\u2089])* ;
+// Whole Unicode blocks of scripts, less those of punctuation and symbols. The hundreds of ranges in \p{L} would take
+// milliseconds to load at every start.
+fragment LETTER
+  : [a-zA-Z_\u00AA\u00B5\u00BA\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u167F\u1681-\u1FFF]
+  | [\u2071\u207F\u2090-\u209C\u2102\u2107\u210A-\u2115\u2119-\u211D\u2124-\u2139\u2C00-\u2DFF]
+  | [\u3005-\u3007\u3040-\uD7FF\uF900-\uFDFF\uFE70-\uFEFC\uFF21-\uFF3A\uFF41-\uFF5A\uFF66-\uFFDC]
+  | [\u{10000}-\u{1EFFF}\u{20000}-\u{3FFFF}]
+  ;
 
 // The filter joins the point of `1.` to its number, because here it could not be told from the first one of `1..n`.
 NUMBER : (DIGITS | DIGITS? '.' DIGITS) EXPONENT? | DIGITS '.' EXPONENT ;

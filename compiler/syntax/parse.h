@@ -8,6 +8,8 @@
 namespace nnm::syntax {
 
 constexpr size_t max_source_bytes = size_t{4} << 20;
+/// ANTLR's tree takes about 500 bytes for each.
+constexpr size_t max_tokens = 1'000'000;
 /// Of brackets and blocks, and of a run of prefix operators or of `^`.
 constexpr int max_nesting = 256;
 /// Later stages may recurse over the tree. Each operator of a sum and each `else if` is one level.

@@ -13,13 +13,14 @@ namespace {
 
 using Utf8 = boost::nowide::utf::utf_traits<char>;
 
+constexpr const char* size_advice = "keep data in a file of its own, and read it with `load`";
+
 void check_text(Span span, Reporter& reporter) {
   const std::string_view text = reporter.text(span);
   const Span start{span.file, span.begin, span.begin};
   if (text.size() > max_source_bytes) {
     reporter.give_up(start, "file-too-large",
-                     fmt::format("a model file may hold at most {} MiB", max_source_bytes >> 20),
-                     "keep data in a file of its own, and read it with `load`");
+                     fmt::format("a model file may hold at most {} MiB", max_source_bytes >> 20), size_advice);
   }
   const std::string advice = "save the file as UTF-8";
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
@@ -93,6 +94,11 @@ class Scanner {
   };
 
   void take(TokenType type, Span span) {
+    if (tokens_.size() > max_tokens) {
+      reporter_.give_up(span, "file-too-large",
+                        fmt::format("a model file may hold at most {} names, numbers and signs", max_tokens),
+                        size_advice);
+    }
     if (is_one_of(type, Lexer::NEWLINE, end_of_file) && !strings_.empty()) abandon_strings();
     if (type == Lexer::DOC_COMMENT) {
       if (at_line_start()) doc_ = doc_.end == 0 ? span : join(doc_, span);

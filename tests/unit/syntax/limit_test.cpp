@@ -58,6 +58,9 @@ TEST(Limit, SourceSize) {
   const std::string largest = "step #" + std::string(max_source_bytes - 6, 'x');
   EXPECT_EQ(outcome(largest), "parsed");
   EXPECT_EQ(outcome(largest + "x"), "file-too-large");
+  const std::string fullest = "step" + std::string(max_tokens - 1, ';');
+  EXPECT_EQ(outcome(fullest), "parsed");
+  EXPECT_EQ(outcome(fullest + ";"), "file-too-large");
 }
 
 }  // namespace
