@@ -32,6 +32,11 @@ struct Diagnostic {
 class Diagnostics {
  public:
   Diagnostic& error(std::optional<Span> span, std::string kind, std::string message);
+  /// Adds a note to each error after the first `count`, such as the call that led to it.
+  void note_since(size_t count, Span where, const std::string& text) {
+    for (size_t index = count; index < errors_.size(); ++index)
+      if (errors_[index].span != where) errors_[index].note(where, text);
+  }
   bool empty() const { return errors_.empty(); }
   size_t size() const { return errors_.size(); }
   /// In source order. An error found twice at one place, as in a model that two populations use, is given once.

@@ -32,6 +32,7 @@ class Sources {
   /// Drops a byte-order mark, and turns CRLF and CR into LF.
   FileId add(std::string name, std::string text);
 
+  size_t size() const { return files_.size(); }
   const std::string& name(FileId file) const { return files_[file].name; }
   std::string_view text(FileId file) const { return files_[file].text; }
   std::string_view text(Span span) const { return text(span.file).substr(span.begin, span.end - span.begin); }

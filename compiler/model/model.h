@@ -95,6 +95,10 @@ struct Print {
 struct Fail {
   Text text;
 };
+/// Ends the run because of a value in the model. Unlike `Fail`, it may stand in code for one element.
+struct Refuse {
+  std::string kind, message;
+};
 struct Report {
   Text name;
   ExprId value;
@@ -130,8 +134,8 @@ struct Connect {
 
 struct Statement {
   Span span;
-  std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Report, RecordSpikes, RecordValues, Each, SetClock,
-               Connect>
+  std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Refuse, Report, RecordSpikes, RecordValues, Each,
+               SetClock, Connect>
       node;
 };
 
@@ -146,11 +150,11 @@ enum class Method : uint8_t { Automatic, Exact, Euler, ExponentialEuler, Rk4, Ba
 /// How the elements of a population fire.
 struct Firing {
   Span span;
-  Block before_test;            ///< Runs for every element.
-  ExprId condition;             ///< Includes refractoriness.
-  std::optional<ExprId> again;  ///< If present, the element fires again in the same step while this holds.
-  Block after_test;             ///< Runs for every element.
-  Block on_spike;               ///< Runs once for each spike.
+  Block before_test;     ///< Runs for every element.
+  ExprId condition;      ///< Includes refractoriness.
+  Block after_test;      ///< Runs for every element.
+  Block on_spike;        ///< Runs for each element that fires, and counts its spikes.
+  bool repeats = false;  ///< Whether that can count more than one.
 };
 
 /// Evenly spaced neurons of one population. Its numbers are reads of globals.

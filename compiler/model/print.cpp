@@ -112,7 +112,6 @@ class Printer {
     if (const auto& firing = population.firing) {
       section("before test", firing->before_test);
       line("spike when {}", text(firing->condition));
-      if (firing->again) line("again while {}", text(*firing->again));
       section("after test", firing->after_test);
       section("on spike", firing->on_spike);
     }
@@ -160,6 +159,7 @@ class Printer {
   }
   void statement(const Print& node) { line("print \"{}\"", text(node.text)); }
   void statement(const Fail& node) { line("fail \"{}\"", text(node.text)); }
+  void statement(const Refuse& node) { line("refuse \"{}\"", node.message); }
   void statement(const Report& node) {
     const std::string title = text(node.name);
     line("report {} = {}", title, text(node.value));

@@ -1,6 +1,7 @@
 #include "compiler/model/traverse.h"
 
 #include <algorithm>
+#include <set>
 
 namespace nnm::model {
 namespace {
@@ -47,7 +48,7 @@ struct Roots {
     } else if constexpr (std::is_same_v<Kind, Equation>) {
       of(part.derivative);
     } else if constexpr (std::is_same_v<Kind, Firing>) {
-      of(part.before_test, part.condition, part.again, part.after_test, part.on_spike);
+      of(part.before_test, part.condition, part.after_test, part.on_spike);
     } else if constexpr (std::is_same_v<Kind, Population>) {
       of(part.size, part.firing, part.backgrounds);
     } else if constexpr (std::is_same_v<Kind, Background>) {
@@ -64,7 +65,7 @@ struct Roots {
       of(part.equations, part.on_step);
       std::visit(*this, part.kind);
     } else {
-      static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect>,
+      static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect> || std::is_same_v<Kind, Refuse>,
                     "a new part of the model must list its expressions here");
     }
   }
@@ -73,6 +74,13 @@ struct Roots {
 template <class Visit, class... Parts>
 void visit_roots(const Visit& visit, Parts&... parts) {
   Roots<Visit>{visit}.of(parts...);
+}
+
+template <class Part>
+std::vector<ExprId> roots_of(const Part& part) {
+  std::vector<ExprId> roots;
+  visit_roots([&](ExprId root) { roots.push_back(root); }, part);
+  return roots;
 }
 
 std::vector<VariableId> variables_under(const Model& model, std::span<const ExprId> roots) {
@@ -86,36 +94,46 @@ std::vector<VariableId> variables_under(const Model& model, std::span<const Expr
 
 }  // namespace
 
-void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit) {
-  for (const Statement& statement : block) {
-    visit(statement);
-    if (const auto* branch = std::get_if<If>(&statement.node)) {
-      for_each_statement(branch->if_true, visit);
-      for_each_statement(branch->if_false, visit);
-    } else if (const auto* loop = std::get_if<Loop>(&statement.node)) {
-      for_each_statement(loop->body, visit);
-      for_each_statement(loop->next, visit);
-    } else if (const auto* each = std::get_if<Each>(&statement.node)) {
-      for_each_statement(each->body, visit);
-    }
+void for_each_statement(const Statement& statement, const std::function<void(const Statement&)>& visit) {
+  visit(statement);
+  if (const auto* branch = std::get_if<If>(&statement.node)) {
+    for_each_statement(branch->if_true, visit);
+    for_each_statement(branch->if_false, visit);
+  } else if (const auto* loop = std::get_if<Loop>(&statement.node)) {
+    for_each_statement(loop->body, visit);
+    for_each_statement(loop->next, visit);
+  } else if (const auto* each = std::get_if<Each>(&statement.node)) {
+    for_each_statement(each->body, visit);
   }
 }
 
+void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit) {
+  for (const Statement& statement : block) for_each_statement(statement, visit);
+}
+
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit) { visit_roots(visit, block); }
+
+void for_each_expression(Group& group, const std::function<void(ExprId&)>& visit) { visit_roots(visit, group); }
 
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit) {
   visit_roots(visit, model.settings, model.initialise, model.groups, model.statements);
 }
 
-std::vector<ExprId> expressions_of(const Block& block) {
-  std::vector<ExprId> roots;
-  visit_roots([&](ExprId root) { roots.push_back(root); }, block);
-  return roots;
-}
+std::vector<ExprId> expressions_of(const Block& block) { return roots_of(block); }
+std::vector<ExprId> expressions_of(const Statement& statement) { return roots_of(statement); }
 
 VariableId assigned_variable(const Model& model, ExprId target) {
   while (!model[target].operands.empty()) target = model[target].operands.front();
   return model[target].variable();
+}
+
+std::vector<VariableId> assigned_variables(const Model& model, const Block& block) {
+  std::set<VariableId> found;
+  for_each_statement(block, [&](const Statement& statement) {
+    if (const auto* assign = std::get_if<Assign>(&statement.node))
+      found.insert(assigned_variable(model, assign->target));
+  });
+  return {found.begin(), found.end()};
 }
 
 std::vector<VariableId> mentioned_variables(const Model& model, ExprId root) {

@@ -6,16 +6,21 @@
 namespace nnm::model {
 
 /// Visits each statement, nested ones too, in the order written.
+void for_each_statement(const Statement& statement, const std::function<void(const Statement&)>& visit);
 void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
 
 /// Visits the root of each expression that a block or a model holds; `visit` may replace it.
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit);
+void for_each_expression(Group& group, const std::function<void(ExprId&)>& visit);
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit);
 /// The same roots, to read.
 std::vector<ExprId> expressions_of(const Block& block);
+std::vector<ExprId> expressions_of(const Statement& statement);
 
 /// The variable that an assignment's target changes.
 VariableId assigned_variable(const Model& model, ExprId target);
+/// The variables that a block assigns, in ascending order.
+std::vector<VariableId> assigned_variables(const Model& model, const Block& block);
 
 /// The variables that an expression or a block mentions, in ascending order.
 std::vector<VariableId> mentioned_variables(const Model& model, ExprId root);

@@ -84,14 +84,14 @@ double processor_quota() {
   return processors;
 }
 
+}  // namespace
+
 std::string show_bytes(double bytes) {
   constexpr std::array units{"kB", "MB", "GB", "TB", "PB", "EB"};
   size_t unit = 0;
   for (bytes /= 1000; bytes >= 999.5 && unit + 1 < units.size(); bytes /= 1000) ++unit;
   return fmt::format("{:.3g} {}", bytes, units[unit]);
 }
-
-}  // namespace
 
 int available_processors() {
   cpu_set_t allowed;

@@ -11,6 +11,8 @@ namespace nnm::runtime {
 /// The processors that this thread may run on, within its control group's quota.
 int available_processors();
 
+std::string show_bytes(double bytes);
+
 /// Throws unless `bytes` more fit in memory, saying that `subject` needs them. Small amounts are taken on trust,
 /// because finding out reads several files.
 void require_memory(double bytes, std::string_view subject, Error::Cause cause = Error::Cause::Run,

@@ -1,0 +1,71 @@
+#pragma once
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/codegen/engine.h"
+#include "compiler/diagnostics/diagnostics.h"
+#include "compiler/lower/lower.h"
+#include "compiler/syntax/ast.h"
+#include "runtime/simulation.h"
+
+namespace nnm {
+
+struct CompileOptions {
+  std::vector<std::string> settings;  ///< Each is `name=value`, for a parameter of the file.
+  plan::Options plan;
+  codegen::Execution execution = codegen::Execution::Adaptive;
+  codegen::Target target;
+};
+
+enum class Stage : uint8_t { Ast, Model, Kernel, Llvm, Assembly };
+
+/// One model on its way from text to machine code.
+class Compilation {
+ public:
+  Compilation(const std::filesystem::path& file, CompileOptions options);
+  Compilation(std::string name, std::string text, CompileOptions options);
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+
+  /// Each does the stages before it too, and gives whether there are still no errors.
+  bool parse();
+  bool elaborate();
+  bool lower();
+
+  /// Only once the stage has been reached.
+  std::string print(Stage stage);
+  const model::Model& model() const { return model_.value(); }
+  const plan::Plan& plan() const { return plan_.value(); }
+  const runtime::Program& program() const { return lowered_.value().program; }
+
+  /// After `lower`. The first call starts generating code, which goes on while the simulation builds its network.
+  /// The compilation must outlive the simulation.
+  std::unique_ptr<runtime::Simulation> instantiate(runtime::Options options);
+  void wait_for_code() const;
+
+  const Sources& sources() const { return sources_; }
+  std::string_view text() const { return sources_.text(FileId{0}); }
+  /// The imported files and those of the library that the model uses.
+  std::vector<FileId> other_files() const;
+  std::vector<Diagnostic> errors() const { return diagnostics_.sorted(); }
+  /// Whether the fault is in `CompileOptions::settings` rather than in the model.
+  bool is_about_settings(const Diagnostic& error) const;
+  /// A simulation's error, with its place in the source.
+  Diagnostic locate(const runtime::Error& error) const;
+
+ private:
+  CompileOptions options_;
+  Sources sources_;
+  Diagnostics diagnostics_;
+  std::vector<FileId> setting_files_;
+  std::optional<ast::Block> tree_;
+  std::optional<model::Model> model_;
+  std::optional<plan::Plan> plan_;
+  std::optional<lower::Lowered> lowered_;
+  std::unique_ptr<codegen::Engine> engine_;
+};
+
+}  // namespace nnm

@@ -1,0 +1,132 @@
+// The shape and the elements of each kind of array.
+#include <fmt/format.h>
+
+#include "compiler/lower/evaluator.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::ExprId;
+using model::Op;
+
+namespace {
+
+/// Up to this many parts, choosing among them costs less than storing them.
+constexpr size_t most_parts_to_choose_from = 4;
+
+}  // namespace
+
+Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
+  const model::Expr& expr = model[id];
+  if (model::is_elementwise(expr.op)) return broadcast_shape({expr.operands.data(), expr.operands.size()}, frame);
+  if (is_fetched(model, expr)) return fetch(expr);
+  switch (expr.op) {
+    case Op::Read: return stored_shape(out.linker.operand_of(id));
+    case Op::Over: return {{scalar(model[expr.group()].population()->size)}};
+    case Op::Subscript: return subscript_shape(expr, frame);
+    case Op::Range: return range_shape(expr, frame);
+    case Op::Reduce: return reduced_shape(expr, frame);
+    case Op::Fill: {
+      Shape result;
+      for (size_t axis = 0; axis < expr.rank; ++axis) {
+        const Value extent = result.extents.emplace_back(scalar(expr.operands[axis + 1], frame));
+        out.require(extent >= 0, span_of(expr), "wrong-shape", "an array cannot have {0} elements", {extent});
+      }
+      const std::string& subject = model[expr.site()].subject;
+      fit(shape(expr.operands[0], frame), result, span_of(expr),
+          fmt::format("there are {{0}} values along an axis here, but {} needs {{1}}", literal(subject)));
+      return result;
+    }
+    default: return joined_shape(id, frame);
+  }
+}
+
+Shape Evaluator::range_shape(const model::Expr& expr, const Frame& frame) {
+  const Type type = value_type(expr.type);
+  const Value start = out.as(scalar(expr.operands[0], frame), type);
+  const Value stop = out.as(scalar(expr.operands[1], frame), type);
+  const Value step = out.as(scalar(expr.operands[2], frame), type);
+  // The margin keeps `stop` out when rounding puts it a hair beyond a whole number of steps.
+  const Value count = ceil(out.real(stop - start) / out.real(step) - 1e-9);
+  out.require(abs(count) < 0x1p53, span_of(expr), "wrong-shape", "this range has no end");
+  return {.extents = {out.convert(max(count, 0), Type::I64)}, .details = {start, step}};
+}
+
+Shape Evaluator::joined_shape(ExprId id, const Frame& frame) {
+  const model::Expr& expr = model[id];
+  const bool stacks = expr.op == Op::Stack;
+  Shape result{{out.integer(stacks ? static_cast<int64_t>(expr.operands.size()) : 0)}};
+  for (const ExprId part : expr.operands) {
+    Values extents = shape(part, frame).extents;
+    if (!stacks) {
+      result.details.push_back(result.extents[0]);
+      result.extents[0] = result.extents[0] + extents[0];
+      extents.erase(extents.begin());
+    }
+    if (result.extents.size() == 1) result.extents.insert(result.extents.end(), extents.begin(), extents.end());
+    for (size_t axis = 0; axis < extents.size(); ++axis)
+      if (extents[axis].id != result.extents[axis + 1].id)
+        out.require(equal(extents[axis], result.extents[axis + 1]), span_of(expr), "wrong-shape",
+                    "the parts of an array must have one shape, but these have {0} and {1} elements along an axis",
+                    {result.extents[axis + 1], extents[axis]});
+  }
+  if (!stacks || expr.operands.size() <= most_parts_to_choose_from || !out.can_call()) return result;
+
+  result.storage = temporary(expr.type, expr.rank);
+  const Value data = out.resize(*result.storage, result.extents, span_of(expr));
+  for (size_t row = 0; row < expr.operands.size(); ++row) {
+    const ExprId part = expr.operands[row];
+    const auto store = [&](Values indices, const Frame& at) {
+      const Value value = out.as(element(part, at, indices), cell_type(expr.type));
+      indices.insert(indices.begin(), out.integer(static_cast<int64_t>(row)));
+      out.store(data, flat_index(result.extents, indices), value);
+    };
+    if (model[part].rank > 0) preload(part);
+    for_each(shape(part, frame), frame, store);
+  }
+  result.data = data;
+  return result;
+}
+
+Value Evaluator::joined_element(const model::Expr& expr, const Frame& frame, const Shape& shape,
+                                const Values& indices) {
+  const Type type = value_type(expr.type);
+  if (expr.op == Op::Stack) {
+    const Values inner(indices.begin() + 1, indices.end());
+    Value chosen = out.constant(type, 0);
+    for (size_t row = 0; row < expr.operands.size(); ++row)
+      chosen = select(equal(indices[0], static_cast<int64_t>(row)),
+                      out.as(element(expr.operands[row], frame, inner), type), chosen);
+    return chosen;
+  }
+  const Value result = out.local(out.constant(type, 0));
+  for (size_t part = 0; part < expr.operands.size(); ++part) {
+    const Value end = part + 1 < expr.operands.size() ? shape.details[part + 1] : shape.extents[0];
+    when((indices[0] >= shape.details[part]) & (indices[0] < end), [&] {
+      Values inner = indices;
+      inner[0] = indices[0] - shape.details[part];
+      out.set(result, out.as(element(expr.operands[part], frame, inner), type));
+    });
+  }
+  return out.get(result);
+}
+
+Value Evaluator::array_element(ExprId id, const Frame& frame, const Values& indices) {
+  const model::Expr& expr = model[id];
+  const Shape whole = shape(id, frame);
+  switch (expr.op) {
+    case Op::Over: return out.as(scalar(expr.operands[0], {Element{indices[0], indices[0]}}), value_type(expr.type));
+    case Op::Subscript: return element(expr.operands[0], frame, source_indices(expr, frame, whole, indices));
+    case Op::Range: return whole.details[0] + out.as(indices[0], value_type(expr.type)) * whole.details[1];
+    case Op::Fill: return broadcast_element(expr.operands[0], frame, whole, indices);
+    case Op::Extent: return shape(expr.operands[0], frame).extents[static_cast<size_t>(expr.number)];
+    case Op::Reduce:
+      if (expr.rank == 0)
+        if (const Shape reduced = reduced_shape(expr, frame); reduced.data)
+          return out.as(out.load(cell_type(expr.type), *reduced.data, out.integer(0)), value_type(expr.type));
+      return reduce_in_place(expr, frame, indices);
+    default: return joined_element(expr, frame, whole, indices);
+  }
+}
+
+}  // namespace nnm::lower

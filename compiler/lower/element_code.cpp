@@ -1,0 +1,78 @@
+#include "compiler/lower/element_code.h"
+
+#include <fmt/format.h>
+
+#include "compiler/model/traverse.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+
+namespace {
+
+/// Nothing can interrupt an element's code, so a loop there must end by itself.
+constexpr int64_t most_passes = 10'000'000;
+
+}  // namespace
+
+ElementCode::ElementCode(Evaluator& values, Value index)
+    : BlockWriter(values), index_(index), frame_{Element{.index = index, .key = index, .registers = &registers_}} {
+  values.forget_element();
+}
+
+Value ElementCode::get(model::VariableId variable) { return values.variable(variable, frame_); }
+
+void ElementCode::set(model::VariableId variable, Value value) {
+  Registers::Entry& entry = registers_.entries[variable];
+  if (model[variable].group && is_float(value.type()) && !values.widens)
+    value = out.as(value, out.linker.storage_type(variable));
+  if (is_nested())
+    out.set(entry.value, out.as(value, entry.value.type()));
+  else
+    entry = {value};
+  values.forget_element();
+}
+
+void ElementCode::store() {
+  for (const auto& [variable, entry] : registers_.entries) {
+    if (!model[variable].group) continue;
+    const SlotIndex slot = out.linker.slot_of(variable);
+    if (out.linker.is_field(variable))
+      out.store(out.field(slot), index_, out.as(get(variable), out.linker.storage_type(variable)));
+    else
+      out.write(slot, get(variable));
+  }
+}
+
+void ElementCode::perform(const model::Statement& statement) {
+  const auto& assign = std::get<model::Assign>(statement.node);
+  set(model[assign.target].variable(), evaluate(assign.value));
+}
+
+void ElementCode::before_control(const model::Statement& statement) {
+  if (is_nested()) return;
+  bool loops = false;
+  std::set<model::VariableId> assigned;
+  model::for_each_statement(statement, [&](const model::Statement& inner) {
+    loops |= std::holds_alternative<model::Loop>(inner.node);
+    if (const auto* assign = std::get_if<model::Assign>(&inner.node)) assigned.insert(model[assign->target].variable());
+  });
+  for (const model::VariableId variable : assigned) {
+    const auto entry = registers_.entries.find(variable);
+    if (entry == registers_.entries.end() || !entry->second.is_local) {
+      const Value local = out.local(get(variable));
+      registers_.entries[variable] = {local, true};
+    }
+  }
+  if (loops && !registers_.passes) registers_.passes = out.local(out.integer(0));
+}
+
+void ElementCode::begin_pass(Value /*passes*/, Span loop) {
+  const Value counter = registers_.passes.value_or(Value{});
+  out.set(counter, out.get(counter) + 1);
+  out.require(out.get(counter) <= most_passes, loop, "endless-loop",
+              fmt::format("this has repeated {} times for one neuron in one step", most_passes));
+  values.forget_element();
+}
+
+}  // namespace nnm::lower

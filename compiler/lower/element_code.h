@@ -1,0 +1,28 @@
+#pragma once
+#include "compiler/lower/blocks.h"
+
+namespace nnm::lower {
+
+/// Writes blocks for one element. What they assign stays in registers until `store`.
+class ElementCode : public BlockWriter {
+ public:
+  ElementCode(Evaluator& values, Value index);
+
+  Value evaluate(model::ExprId expr) { return values.scalar(expr, frame_); }
+  Value get(model::VariableId variable);
+  void set(model::VariableId variable, Value value);
+  void store();
+
+ private:
+  void perform(const model::Statement& statement) override;
+  Value test(model::ExprId condition) override { return evaluate(condition); }
+  void before_control(const model::Statement& statement) override;
+  void after_join() override { values.forget_element(); }
+  void begin_pass(Value passes, Span loop) override;
+
+  Value index_;
+  Registers registers_;
+  Frame frame_;
+};
+
+}  // namespace nnm::lower

@@ -1,0 +1,53 @@
+#pragma once
+#include <map>
+
+#include "compiler/lower/lower.h"
+
+namespace nnm::lower {
+
+using runtime::SlotIndex;
+
+/// What the kernels of one model share: the place of each variable among the globals, and the program's tables.
+class Linker {
+ public:
+  Linker(const model::Model& model, const plan::Plan& plan);
+
+  /// A scalar's slot, the first slot of a global array, or the slot that points to a population's field.
+  SlotIndex slot_of(model::VariableId variable) const { return slots_[static_cast<size_t>(variable)]; }
+  runtime::Operand operand_of(model::VariableId global) const;
+  runtime::Operand operand_of(model::ExprId read) const { return operand_of(model[read].variable()); }
+  runtime::Operand new_operand(model::Type type, int rank, model::UnitId unit = {});
+  SlotIndex new_slot() { return program.slot_count++; }
+  /// Counts the executions of the statement that holds a draw.
+  SlotIndex counter_of(model::SiteId site);
+
+  bool is_field(model::VariableId variable) const;
+  kernel::Type storage_type(model::VariableId variable) const;
+
+  /// Among the populations, or among the connections.
+  uint32_t index_of(model::GroupId group) const { return group_indices_[static_cast<size_t>(group)]; }
+  runtime::SiteIndex site(Span span);
+  runtime::KernelIndex add(kernel::Kernel kernel, bool repeats);
+
+  Lowered take() { return {std::move(program), std::move(routines_), std::move(sites_)}; }
+
+  const model::Model& model;
+  const plan::Plan& plan;
+  runtime::Program program;
+  /// The slots to set to 1 when a statement assigns a variable, so that what was derived from it is made again.
+  std::map<model::VariableId, std::vector<SlotIndex>> dependents;
+
+ private:
+  std::vector<SlotIndex> slots_;
+  std::vector<uint32_t> group_indices_;
+  std::map<model::SiteId, SlotIndex> counters_;
+  std::vector<Lowered::Routine> routines_;
+  std::vector<Span> sites_;
+};
+
+/// How kernels hold a value of this type at full precision.
+kernel::Type value_type(model::Type type);
+/// How slots and arrays hold it.
+kernel::Type cell_type(model::Type type);
+
+}  // namespace nnm::lower

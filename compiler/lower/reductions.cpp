@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "compiler/lower/evaluator.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::Reduction;
+
+Shape Evaluator::reduced_shape(const model::Expr& expr, const Frame& frame) {
+  const bool calls = out.can_call();
+  const Shape source = calls ? materialise(expr.operands[0], {frame.element}) : shape(expr.operands[0], frame);
+  const auto axis = static_cast<int>(expr.number);
+  Shape result;
+  Value outer = out.integer(1);
+  Value length = outer;
+  Value inner = outer;
+  for (int each = 0; each < static_cast<int>(source.extents.size()); ++each) {
+    const Value extent = source.extents[each];
+    if (axis < 0 || each == axis) {
+      length = length * extent;
+      continue;
+    }
+    Value& side = each < axis ? outer : inner;
+    side = side * extent;
+    result.extents.push_back(extent);
+  }
+  if (!calls || !source.data) return result;
+
+  result.storage = temporary(expr.type, expr.rank);
+  const Value data = out.resize(*result.storage, result.extents, span_of(expr));
+  const Value reduction = out.integer(static_cast<int64_t>(model[expr.site()].reduction));
+  out.service(runtime::Service::Reduce, {reduction, *source.data, outer, length, inner, data, out.site(span_of(expr))});
+  if (expr.type != model::Type::Real)
+    count(outer * inner,
+          [&](Value index) { out.store(data, index, out.convert(out.load(Type::F64, data, index), Type::I64)); });
+  result.data = data;
+  return result;
+}
+
+/// For where the runtime cannot be called: each element loops over its own values.
+Value Evaluator::reduce_in_place(const model::Expr& expr, const Frame& frame, const Values& indices) {
+  const model::ExprId array = expr.operands[0];
+  const model::Site& site = model[expr.site()];
+  Shape reduced{shape(array, frame).extents};
+  const auto axis = static_cast<ptrdiff_t>(expr.number);
+  if (axis >= 0) reduced.extents = {reduced.extents[axis]};
+  Value length = out.integer(1);
+  for (const Value extent : reduced.extents) length = length * extent;
+
+  const auto fold = [&](double first, const std::function<Value(Value total, Value next, Value position)>& combine) {
+    const Value total = out.local(out.constant(Type::F64, first));
+    // Marked as being in lanes, the loops stay scalar, so that they can carry a total.
+    const bool was_in_lanes = std::exchange(out.in_vector_loop, true);
+    for_each(reduced, frame, [&](const Values& along, const Frame& at) {
+      Values source = indices;
+      source.insert(source.begin() + std::max<ptrdiff_t>(axis, 0), along.begin(), along.end());
+      out.set(total, combine(out.get(total), out.real(element(array, at, source)), flat_index(reduced.extents, along)));
+    });
+    out.in_vector_loop = was_in_lanes;
+    return out.get(total);
+  };
+  const auto sum = [&] { return fold(0, [](Value total, Value next, Value) { return total + next; }); };
+
+  if (site.reduction == Reduction::Sum) return out.as(sum(), value_type(expr.type));
+  if (site.reduction == Reduction::Any) return sum() > 0;
+  if (site.reduction == Reduction::All) return equal(sum(), out.real(length));
+  out.require(length > 0, site.span, "empty-array", fmt::format("`{}` needs at least one value", site.subject));
+  if (site.reduction == Reduction::Mean || site.reduction == Reduction::Std) {
+    const Value mean = sum() / out.real(length);
+    if (site.reduction == Reduction::Mean) return mean;
+    return sqrt(fold(0, [&](Value total, Value next, Value) { return total + (next - mean) * (next - mean); }) /
+                out.real(length));
+  }
+  const bool seeks_least = site.reduction == Reduction::Min || site.reduction == Reduction::Argmin;
+  const Value place = out.local(out.integer(0));
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const Value extreme = fold(seeks_least ? infinity : -infinity, [&](Value best, Value next, Value position) {
+    const Value is_better = (seeks_least ? next < best : next > best) | (equal(best, best) & !equal(next, next));
+    out.set(place, select(is_better, position, out.get(place)));
+    return select(is_better, next, best);
+  });
+  const bool gives_value = site.reduction == Reduction::Min || site.reduction == Reduction::Max;
+  return gives_value ? out.as(extreme, value_type(expr.type)) : out.get(place);
+}
+
+}  // namespace nnm::lower

@@ -1,0 +1,168 @@
+#include "compiler/lower/statements.h"
+
+#include "compiler/lower/element_code.h"
+#include "compiler/model/traverse.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::ExprId;
+using runtime::Service;
+
+namespace {
+
+template <class Entry>
+int64_t add_entry(std::vector<Entry>& table, Entry entry) {
+  table.push_back(std::move(entry));
+  return static_cast<int64_t>(table.size()) - 1;
+}
+
+/// A kernel that the runtime calls between two steps.
+runtime::KernelIndex lower_sample(Linker& linker, std::string name, Span span,
+                                  const std::function<void(Evaluator&)>& body) {
+  Writer out(linker, std::move(name), Phase::Sample);
+  Evaluator values(out);
+  values.blame = span;
+  body(values);
+  return linker.add(out.finish(), false);
+}
+
+}  // namespace
+
+runtime::Operand publish(Evaluator& values, ExprId value, model::UnitId unit) {
+  const model::Expr& expr = values.model[value];
+  runtime::Operand operand = values.out.linker.new_operand(expr.type, expr.rank, unit);
+  if (expr.rank == 0)
+    values.out.write(operand.slot, values.scalar(value));
+  else
+    values.store_array(value, {}, values.shape(value), operand);
+  return operand;
+}
+
+Value StatementCode::test(ExprId condition) {
+  values.forget_all();
+  values.renew_draws({&condition, 1});
+  return values.scalar(condition);
+}
+
+void StatementCode::begin_pass(Value passes, Span /*loop*/) {
+  constexpr int64_t passes_between_polls = 1024;
+  const Value due = equal(passes & (passes_between_polls - 1), 0);
+  out.when(due, [&] { out.service(Service::Poll, {}); }, kernel::rarely_taken);
+}
+
+void StatementCode::perform(const model::Statement& statement) {
+  values.forget_all();
+  values.renew_draws(model::expressions_of(statement));
+  const Span span = statement.span;
+  const auto& node = statement.node;
+  runtime::Program& program = out.linker.program;
+  if (const auto* assign = std::get_if<model::Assign>(&node)) {
+    write_assignment(values, *assign);
+  } else if (const auto* run = std::get_if<model::Run>(&node)) {
+    write(*run, span);
+  } else if (const auto* each = std::get_if<model::Each>(&node)) {
+    write(*each);
+  } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
+    write(*connect);
+  } else if (const auto* spikes = std::get_if<model::RecordSpikes>(&node)) {
+    write(*spikes, span);
+  } else if (const auto* record = std::get_if<model::RecordValues>(&node)) {
+    write(*record, span);
+  } else if (const auto* print = std::get_if<model::Print>(&node)) {
+    out.service(Service::Print, {add_text(print->text)});
+  } else if (const auto* fail = std::get_if<model::Fail>(&node)) {
+    out.service(Service::Fail, {add_text(fail->text), out.site(span)});
+  } else if (const auto* report = std::get_if<model::Report>(&node)) {
+    runtime::ReportInfo info{text_of(report->name), publish(values, report->value, report->unit)};
+    out.service(Service::Report, {out.integer(add_entry(program.reports, std::move(info)))});
+  } else {
+    const auto& clock = std::get<model::SetClock>(node);
+    out.service(Service::SetClock, {values.scalar(clock.dt), values.scalar(clock.seed), out.site(span)});
+  }
+}
+
+runtime::Text StatementCode::text_of(const model::Text& text) {
+  runtime::Text result;
+  for (const model::TextPiece& piece : text)
+    result.push_back({piece.text, piece.value ? std::optional(publish(values, *piece.value, piece.unit)) : std::nullopt,
+                      piece.format});
+  return result;
+}
+
+Value StatementCode::add_text(const model::Text& text) {
+  return out.integer(add_entry(out.linker.program.texts, text_of(text)));
+}
+
+void StatementCode::write(const model::Run& run, Span span) {
+  int64_t until = -1;
+  if (const auto condition = run.until)
+    until = lower_sample(out.linker, "until", span, [&](Evaluator& sample) {
+      sample.out.store(sample.out.arguments(), sample.out.integer(0),
+                       sample.out.convert(sample.scalar(*condition), Type::I64));
+    });
+  out.service(Service::Run, {values.scalar(run.steps), out.integer(until), out.site(span)});
+}
+
+void StatementCode::write(const model::Each& each) {
+  for (const ExprId root : model::expressions_of(each.body)) values.preload(root);
+  const auto visit = [&](Value index) {
+    ElementCode code(values, index);
+    code.run(each.body);
+    code.store();
+  };
+  if (const auto chosen = each.indices) {
+    values.preload(*chosen);
+    values.for_each(values.shape(*chosen), {},
+                    [&](const Values& at, const Frame& frame) { visit(values.element(*chosen, frame, at)); });
+  } else {
+    values.lanes(out.integer(0), values.scalar(model[each.group].population()->size), visit);
+  }
+  for (const model::VariableId variable : model::assigned_variables(model, each.body)) note_assignment(out, variable);
+}
+
+void StatementCode::write(const model::Connect& connect) {
+  const model::Connection& connection = *model[connect.group].connection();
+  for (const auto& [variable, value] :
+       {std::pair(connection.weight, connection.first_weight), std::pair(connection.delay, connection.first_delay)})
+    if (!model[variable].varies_by_element) out.write(out.linker.slot_of(variable), values.scalar(value));
+  out.service(Service::Connect, {out.integer(out.linker.index_of(connect.group))});
+}
+
+void StatementCode::start_recording(runtime::RecordingInfo recording, std::optional<ExprId> indices) {
+  if (indices) recording.indices = publish(values, *indices);
+  out.service(Service::Record, {out.integer(add_entry(out.linker.program.recordings, std::move(recording)))});
+}
+
+void StatementCode::write(const model::RecordSpikes& record, Span span) {
+  start_recording({.name = record.name, .site = out.linker.site(span), .spikes_of = out.linker.index_of(record.group)},
+                  record.indices);
+}
+
+void StatementCode::write(const model::RecordValues& record, Span span) {
+  runtime::RecordingInfo info{.name = record.name, .site = out.linker.site(span), .column = record.column};
+  info.sample = lower_sample(out.linker, "sample " + record.name, span,
+                             [&](Evaluator& sample) { info.values = publish(sample, record.value, record.unit); });
+  info.interval = publish(values, record.interval).slot;
+  start_recording(std::move(info), record.indices);
+}
+
+runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase phase,
+                                      std::span<const model::Statement> statements) {
+  Writer out(linker, std::move(name), phase);
+  Evaluator values(out);
+  StatementCode code(values);
+  if (phase == Phase::Setup)
+    for (const runtime::PopulationInfo& population : linker.program.populations)
+      out.write(population.stale, out.integer(1));
+  bool loops = false;
+  for (const model::Statement& statement : statements) {
+    code.run(statement);
+    for (const runtime::Operand& array : std::exchange(values.temporaries, {})) out.release(array);
+    model::for_each_statement(
+        statement, [&](const model::Statement& inner) { loops |= std::holds_alternative<model::Loop>(inner.node); });
+  }
+  return linker.add(out.finish(), loops);
+}
+
+}  // namespace nnm::lower

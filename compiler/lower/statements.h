@@ -1,0 +1,38 @@
+#pragma once
+#include "compiler/lower/blocks.h"
+
+namespace nnm::lower {
+
+/// Writes the file's statements, which work on whole arrays and call the runtime.
+class StatementCode : public BlockWriter {
+ public:
+  using BlockWriter::BlockWriter;
+
+ private:
+  void perform(const model::Statement& statement) override;
+  Value test(model::ExprId condition) override;
+  void after_join() override { values.forget_all(); }
+  void begin_pass(Value passes, Span loop) override;
+
+  void write(const model::Run& run, Span span);
+  void write(const model::Each& each);
+  void write(const model::Connect& connect);
+  void write(const model::RecordSpikes& record, Span span);
+  void write(const model::RecordValues& record, Span span);
+  void start_recording(runtime::RecordingInfo recording, std::optional<model::ExprId> indices);
+  Value add_text(const model::Text& text);
+  runtime::Text text_of(const model::Text& text);
+};
+
+/// Stores a value where the runtime can read it.
+runtime::Operand publish(Evaluator& values, model::ExprId value, model::UnitId unit = {});
+
+void write_assignment(Evaluator& values, const model::Assign& assign);
+/// Marks what was derived from a variable as out of date.
+void note_assignment(Writer& out, model::VariableId variable);
+
+/// A kernel that runs these statements, and then frees the arrays that it needed on the way.
+runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase phase,
+                                      std::span<const model::Statement> statements);
+
+}  // namespace nnm::lower

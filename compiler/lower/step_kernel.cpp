@@ -1,0 +1,116 @@
+// A vector loop does all that every neuron needs, and lists the few that fire or fail. A scalar loop then sees to
+// those.
+#include "compiler/lower/step_kernel.h"
+
+#include <fmt/format.h>
+
+#include "compiler/kernel/maths.h"
+#include "compiler/lower/element_code.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::VariableId;
+
+namespace {
+
+class StepKernel {
+ public:
+  StepKernel(Linker& linker, model::GroupId group, const runtime::PopulationInfo& info)
+      : out_(linker, "step " + info.name, Phase::Step),
+        values_(out_),
+        model_(linker.model),
+        group_(model_[group]),
+        population_(*group_.population()),
+        plan_(linker.plan.populations.at(group)),
+        info_(info) {}
+
+  kernel::Kernel write() {
+    const Value fired = out_.argument(runtime::step_fired, Type::Pointer);
+    const Value count = out_.local(out_.integer(0));
+    const auto advance = [&](Value index) {
+      out_.when(
+          advance_neuron(index), [&] { out_.append(fired, count, out_.convert(index, Type::I32)); },
+          kernel::rarely_taken);
+    };
+    values_.lanes(out_.argument(runtime::step_begin, Type::I64), out_.argument(runtime::step_end, Type::I64), advance,
+                  kernel::padded);
+    values_.count(out_.get(count),
+                  [&](Value place) { fire(out_.convert(out_.load(Type::I32, fired, place), Type::I64), place); });
+    out_.store(out_.arguments(), out_.integer(0), out_.get(count));
+    return out_.finish();
+  }
+
+ private:
+  /// Gives whether the neuron fires, or has a variable that is not finite.
+  Value advance_neuron(Value index) {
+    ElementCode code(values_, index);
+    code.run(plan_.step);
+    for (size_t port = 0; port < plan_.ports.size(); ++port)
+      if (const auto& inbox = info_.ports[port].inbox) collect(code, plan_.ports[port].variable, *inbox, index);
+    Value stands_out = out_.constant(Type::Bool, 0);
+    if (const auto& firing = population_.firing) {
+      code.run(firing->before_test);
+      values_.blame = firing->span;
+      stands_out = code.evaluate(firing->condition);
+      code.run(firing->after_test);
+    }
+    code.store();
+    // Zero times a value is NaN unless the value is finite, so one test covers them all.
+    std::map<Type, Value> probes;
+    for (const VariableId variable : plan_.watched) {
+      const Value value = code.get(variable);
+      const auto probe = probes.try_emplace(value.type(), out_.constant(value.type(), 0)).first;
+      probe->second = multiply_add(value, 0, probe->second);
+    }
+    for (const auto& [type, probe] : probes) stands_out = stands_out | !equal(probe, probe);
+    return stands_out;
+  }
+
+  void collect(ElementCode& code, VariableId variable, const runtime::Port::Inbox& inbox, Value index) {
+    const Type type = out_.linker.storage_type(variable);
+    const Value first = (out_.step() & out_.read(inbox.mask, Type::I64)) * out_.read(inbox.stride, Type::I64);
+    const Value row = out_.apply(kernel::Op::Offset, {out_.field(inbox.data), first * kernel::size_in_bytes(type)});
+    const Value before = code.get(variable);
+    Value after = before + out_.load(type, row, index);
+    out_.store(row, index, out_.constant(type, 0));
+    if (const auto until = model_[variable].held_until) after = select(out_.step() <= code.get(*until), before, after);
+    code.set(variable, after);
+  }
+
+  void check_finite(ElementCode& code, const std::vector<VariableId>& variables, Value index) {
+    for (const VariableId variable : variables)
+      out_.require(is_finite(code.get(variable)), model_[variable].span, "not-finite",
+                   fmt::format("`{}[{{0}}].{}` became {{1}}", literal(group_.name), literal(model_[variable].name)),
+                   {index, code.get(variable)});
+  }
+
+  void fire(Value index, Value place) {
+    ElementCode code(values_, index);
+    check_finite(code, plan_.watched, index);
+    if (!population_.firing) return;
+    const Value earlier = code.get(population_.spike_count);
+    code.run(population_.firing->on_spike);
+    check_finite(code, plan_.watched_at_spike, index);
+    code.store();
+    if (info_.fires_repeatedly)
+      out_.store(out_.argument(runtime::step_repeats, Type::Pointer), place,
+                 out_.convert(code.get(population_.spike_count) - earlier, Type::I32));
+  }
+
+  Writer out_;
+  Evaluator values_;
+  const model::Model& model_;
+  const model::Group& group_;
+  const model::Population& population_;
+  const plan::PopulationPlan& plan_;
+  const runtime::PopulationInfo& info_;
+};
+
+}  // namespace
+
+kernel::Kernel write_step_kernel(Linker& linker, model::GroupId group, const runtime::PopulationInfo& info) {
+  return StepKernel(linker, group, info).write();
+}
+
+}  // namespace nnm::lower

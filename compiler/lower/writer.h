@@ -1,0 +1,61 @@
+#pragma once
+#include <boost/container/small_vector.hpp>
+#include <optional>
+
+#include "compiler/kernel/builder.h"
+#include "compiler/lower/linker.h"
+
+namespace nnm::lower {
+
+using kernel::Value;
+using Values = boost::container::small_vector<Value, 2>;
+
+/// When a kernel runs, which decides what it may assume and call.
+enum class Phase : uint8_t {
+  Setup,   ///< Before the first statement. A failure is the model's fault.
+  Wiring,  ///< Likewise, but on any thread.
+  Step,    ///< On any thread.
+  Sample,  ///< Between two steps.
+  Statement,
+};
+
+/// A `kernel::Builder` that knows the runtime's slots, services and checks.
+class Writer : public kernel::Builder {
+ public:
+  Writer(Linker& linker, std::string name, Phase phase) : Builder(std::move(name)), linker(linker), phase(phase) {}
+
+  /// Whether globals keep their values throughout the kernel.
+  bool is_parallel() const { return phase == Phase::Wiring || phase == Phase::Step; }
+  bool can_call() const { return !is_parallel() && !in_vector_loop; }
+
+  Value read(SlotIndex slot, kernel::Type type);
+  void write(SlotIndex slot, Value value);
+  Value argument(int64_t position, kernel::Type type) { return load_stable(type, arguments(), integer(position)); }
+  /// Where a population's field lies.
+  Value field(SlotIndex slot) { return load_stable(kernel::Type::Pointer, globals(), integer(slot)); }
+  Value step();
+  /// `offset` steps after the present one.
+  Value time(double offset = 0);
+  Value real(Value value) { return as(value, kernel::Type::F64); }
+  Value as(Value value, kernel::Type type) { return value.type() == type ? value : convert(value, type); }
+
+  Value service(runtime::Service service, std::initializer_list<Value> operands,
+                kernel::Type result = kernel::Type::None);
+  Value site(Span span) { return integer(linker.site(span)); }
+  /// `message` is a format string for the details.
+  void require(Value condition, Span span, std::string kind, std::string message,
+               std::initializer_list<Value> details = {});
+
+  /// Gives an array these extents, and room for them. Its elements are then undefined.
+  Value resize(const runtime::Operand& array, const Values& extents, Span span);
+  void release(const runtime::Operand& array);
+
+  Linker& linker;
+  const Phase phase;
+  bool in_vector_loop = false;
+};
+
+/// Text that a format string shows as it is.
+std::string literal(std::string_view text);
+
+}  // namespace nnm::lower

@@ -1,0 +1,207 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "compiler/nnmc/command.h"
+#include "compiler/nnmc/json.h"
+#include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/terminal.h"
+#include "runtime/output/text.h"
+
+namespace nnm::cli {
+
+namespace json = boost::json;
+
+namespace {
+
+/// The version of the layout of `run.json` and of the files that it lists.
+constexpr int results_format = 1;
+
+std::atomic<bool> stop_requested;
+
+void stop_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited{};
+    sigaction(signal, nullptr, &inherited);
+    // `nohup` asks for a hang-up to be ignored.
+    if (signal != SIGHUP || inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
+}
+
+/// `getrusage` would count the memory of the process that started this one.
+double peak_megabytes() {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;)
+    if (word == "VmHWM:") status >> kilobytes;
+  return std::round(kilobytes / 1024);
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", runtime::show_count(count), noun, count == 1 ? "" : "s");
+}
+
+class Run {
+ public:
+  Run(const Command& command, Compilation& compilation, double compile_seconds)
+      : command_(command),
+        compilation_(compilation),
+        folder_(command, compilation.program()),
+        progress_(!command.quiet),
+        compile_seconds_(compile_seconds) {}
+
+  ExitStatus perform() {
+    stop_on_signals();
+    build();
+    folder_.write_manifest(manifest("running"));
+    attempt([&] { simulation_->execute(); });
+    progress_.clear();
+    attempt([&] {
+      folder_.write_manifest(manifest(status_ == success       ? "complete"
+                                      : status_ == interrupted ? "interrupted"
+                                                               : "failed"));
+    });
+    for (const Diagnostic& error : errors_) write_text(stderr, render(error, compilation_.sources(), wants_colour()));
+    if (command_.json)
+      write_text(stdout, json_text(outcome()) + "\n");
+    else if (!command_.quiet)
+      write_text(stderr, summary());
+    return status_;
+  }
+
+ private:
+  void attempt(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const runtime::Error& error) {
+      errors_.push_back(compilation_.locate(error));
+      if (status_ == success) status_ = status_of(error);
+    }
+  }
+
+  void show_line(std::string_view line) {
+    progress_.clear();
+    write_text(command_.json ? stderr : stdout, fmt::format("{}\n", line));
+    if (std::ferror(stdout) != 0) stop_requested = true;
+  }
+
+  std::string show_model_time(double time) const {
+    return compilation_.program().time_unit.name.empty() ? fmt::format("{:.10g}", time)
+           : time < 1                                    ? fmt::format("{:.6g} ms", time * 1000)
+                                                         : fmt::format("{:.6g} s", time);
+  }
+
+  void build() {
+    const Stopwatch all;
+    simulation_ = compilation_.instantiate({
+        .seed = command_.seed,
+        .threads = command_.threads,
+        .output_folder = folder_.path(),
+        .stop = &stop_requested,
+        .on_print = [this](std::string_view line) { show_line(line); },
+        .on_report =
+            [this](const runtime::Result& result) {
+              if (!command_.json) show_line(fmt::format("{} = {}", result.name, result.text));
+            },
+        .on_progress =
+            [this](double time, double fraction) {
+              std::fflush(stdout);
+              progress_.show(show_model_time(time), fraction);
+            },
+    });
+    const Stopwatch building;
+    simulation_->configure();
+    simulation_->build();
+    build_seconds_ = building.seconds();
+    compilation_.wait_for_code();
+    compile_seconds_ += all.seconds() - build_seconds_;
+  }
+
+  json::object outcome() const {
+    const runtime::Statistics statistics = simulation_->statistics();
+    const auto microseconds = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
+    json::object outcome{{"results", values_of(simulation_->reports())},
+                         {"units", units_of(simulation_->reports())},
+                         {"neurons", statistics.neurons},
+                         {"synapses", statistics.synapses},
+                         {"spikes", statistics.spikes},
+                         {"model_s", statistics.model_time},
+                         {"compile_s", microseconds(compile_seconds_)},
+                         {"build_s", microseconds(build_seconds_)},
+                         {"simulate_s", microseconds(statistics.simulate_seconds)},
+                         {"peak_rss_mb", peak_megabytes()},
+                         {"folder", folder_.path().string()}};
+    if (!errors_.empty()) outcome["errors"] = describe(errors_, compilation_.sources());
+    return outcome;
+  }
+
+  std::string manifest(std::string_view status) const {
+    const std::vector<runtime::Result> parameters = simulation_->parameters();
+    const std::vector<std::string> files = simulation_->files();
+    const json::object settings{
+        {"set", json::array(command_.compile.settings.begin(), command_.compile.settings.end())},
+        {"parameters", values_of(parameters)},
+        {"units", units_of(parameters)},
+        {"dt_s", simulation_->statistics().dt},
+        {"precision", command_.compile.plan.precision == plan::Precision::F32 ? "f32" : "f64"}};
+    json::object manifest{{"format", results_format},
+                          {"version", NNM_VERSION},
+                          {"status", status},
+                          {"model", command_.model.string()},
+                          {"settings", settings},
+                          {"seed", simulation_->statistics().seed},
+                          {"files", json::array(files.begin(), files.end())}};
+    json::object rest = outcome();
+    rest.erase("folder");
+    manifest.insert(rest.begin(), rest.end());
+    manifest["source"] = compilation_.text();
+    manifest["imports"] = compilation_imports();
+    return json_text(manifest, true);
+  }
+
+  json::object compilation_imports() const {
+    json::object imports;
+    for (const FileId file : compilation_.other_files())
+      imports[compilation_.sources().name(file)] = compilation_.sources().text(file);
+    return imports;
+  }
+
+  std::string summary() const {
+    const runtime::Statistics statistics = simulation_->statistics();
+    return fmt::format(
+        "{}, {}, {} in {} of model time\ncompiled in {}, built in {}, simulated in {}; results are in {}\n",
+        counted(statistics.neurons, "neuron"), counted(statistics.synapses, "synapse"),
+        counted(statistics.spikes, "spike"), show_model_time(statistics.model_time), show_seconds(compile_seconds_),
+        show_seconds(build_seconds_), show_seconds(statistics.simulate_seconds), folder_.path().string());
+  }
+
+  const Command& command_;
+  Compilation& compilation_;
+  OutputFolder folder_;
+  ProgressBar progress_;
+  std::unique_ptr<runtime::Simulation> simulation_;
+  std::vector<Diagnostic> errors_;
+  ExitStatus status_ = success;
+  double compile_seconds_;
+  double build_seconds_ = 0;
+};
+
+}  // namespace
+
+ExitStatus run(const Command& command, Compilation& compilation, double compile_seconds) {
+  try {
+    return Run(command, compilation, compile_seconds).perform();
+  } catch (const WouldOverwrite& refusal) {
+    const Diagnostic error{.kind = "would-overwrite",
+                           .message = refusal.what(),
+                           .advice = "name another folder with `--out`, or pass `--overwrite`"};
+    show_errors(command, compilation.sources(), {&error, 1});
+    return wrong_usage;
+  }
+}
+
+}  // namespace nnm::cli

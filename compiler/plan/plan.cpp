@@ -1,0 +1,178 @@
+#include "compiler/plan/plan.h"
+
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/hoist_arrays.h"
+#include "compiler/solve/solve.h"
+
+namespace nnm::plan {
+
+using model::ExprId;
+using model::Op;
+using model::Type;
+using model::VariableId;
+
+namespace {
+
+std::vector<VariableId> real_variables_assigned(const model::Model& model, const model::Block& block) {
+  std::vector<VariableId> assigned = model::assigned_variables(model, block);
+  std::erase_if(assigned, [&](VariableId id) { return !model[id].group || model[id].type != Type::Real; });
+  return assigned;
+}
+
+/// `variable += w * poisson(rate * dt)`, for the selected neurons that are not held.
+model::Assign draw_background(model::Model& model, const model::Background& background) {
+  model::Expressions& pool = model.expressions;
+  const auto leaf = [&](Op op, Type type) { return pool.intern({.op = op, .type = type}); };
+  model[background.site].distribution = model::Distribution::Poisson;
+  model[background.site].renewal = model::Site::Renewal::EachStep;
+  const auto site = static_cast<int64_t>(background.site);
+  // As with `spike at rate`, a rate that swings below zero sends nothing.
+  const ExprId mean =
+      pool.apply(Op::Multiply, {pool.apply(Op::Max, {pool.real(0), background.rate}), leaf(Op::Dt, Type::Real)});
+  const ExprId count = pool.intern({.op = Op::Draw, .id = site, .operands = {mean}});
+
+  const auto real = [&](ExprId whole) { return pool.convert(whole, Type::Real); };
+  const model::Selection& target = background.target;
+  const ExprId offset = pool.apply(Op::Subtract, {real(leaf(Op::Index, Type::Int)), real(target.start)});
+  const ExprId position = pool.apply(Op::Divide, {offset, real(target.stride)});
+  ExprId receives = pool.apply(Op::And, {pool.apply(Op::LessEqual, {pool.real(0), position}),
+                                         pool.apply(Op::Less, {position, real(target.count)})});
+  receives = pool.apply(Op::And, {receives, pool.apply(Op::Equal, {position, pool.apply(Op::Floor, {position})})});
+  if (const auto until = model[background.target_variable].held_until)
+    receives =
+        pool.apply(Op::And, {receives, pool.apply(Op::Less, {model.value_of(*until), leaf(Op::Step, Type::Int)})});
+
+  const ExprId own = model.value_of(background.target_variable);
+  const ExprId sum = pool.apply(Op::MultiplyAdd, {model.value_of(background.weight), count, own});
+  return {own, pool.apply(Op::Select, {receives, sum, own})};
+}
+
+class PopulationPlanner {
+ public:
+  PopulationPlanner(model::Model& model, model::GroupId id)
+      : model_(model), id_(id), group_(model[id]), population_(std::get<model::Population>(group_.kind)) {}
+
+  std::optional<PopulationPlan> make(const Options& options, Diagnostics& diagnostics) {
+    model::for_each_expression(
+        group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
+    if (!group_.equations.empty()) {
+      auto integration = solve::integrate(model_, id_, {.rearrange = !options.plain}, diagnostics);
+      if (!integration) return std::nullopt;
+      plan_.method = integration->method;
+      plan_.reason = integration->reason;
+      plan_.prepare_shared = std::move(integration->prepare_shared);
+      plan_.prepare_each = std::move(integration->prepare_each);
+      plan_.step = std::move(integration->advance);
+    }
+    plan_.step.insert(plan_.step.end(), group_.on_step.begin(), group_.on_step.end());
+    for (size_t index = 0; index < population_.backgrounds.size(); ++index) plan_background(index);
+    for (const model::Group& other : model_.groups)
+      if (const model::Connection* connection = other.connection();
+          connection != nullptr && connection->target.population == id_)
+        plan_connection(*connection);
+    choose_watched();
+    return std::move(plan_);
+  }
+
+ private:
+  /// Whether testing for a spike, or firing one, involves the variable.
+  bool is_involved_in_firing(VariableId variable) const {
+    if (!population_.firing) return false;
+    const model::Firing& firing = *population_.firing;
+    model::Block code{{firing.span, model::If{firing.condition, firing.before_test, firing.on_spike}}};
+    return model_[variable].held_until ||
+           std::ranges::binary_search(model::mentioned_variables(model_, code), variable);
+  }
+
+  void add_port(VariableId variable, bool needs_inbox) {
+    auto port = std::ranges::find(plan_.ports, variable, &Port::variable);
+    if (port == plan_.ports.end()) port = plan_.ports.insert(port, {variable});
+    port->has_inbox |= needs_inbox;
+  }
+
+  void plan_connection(const model::Connection& connection) {
+    const bool delays_differ = model_[connection.delay].varies_by_element;
+    const bool is_undelayed = model_.expressions.constant(connection.first_delay) == 0.0;
+    add_port(connection.target_variable,
+             delays_differ || (!is_undelayed && is_involved_in_firing(connection.target_variable)));
+  }
+
+  void plan_background(size_t index) {
+    const model::Background& background = population_.backgrounds[index];
+    const Span span = model_[background.site].span;
+    if (model_[background.weight].varies_by_element || model::varies_by_element(model_, background.rate) ||
+        model::changes_while_running(model_, background.rate)) {
+      plan_.step.push_back({span, draw_background(model_, background)});
+      return;
+    }
+    const VariableId rate = model_.add(model::Variable{
+        .name = background.name + " rate", .span = span, .role = model::Variable::Role::Internal, .group = id_});
+    plan_.prepare_shared.push_back({span, model::Assign{model_.value_of(rate), background.rate}});
+    plan_.shared_backgrounds.push_back({index, rate});
+    add_port(background.target_variable, is_involved_in_firing(background.target_variable));
+  }
+
+  void choose_watched() {
+    model::Block code = plan_.step;
+    if (const auto& firing = population_.firing) {
+      code.insert(code.end(), firing->before_test.begin(), firing->before_test.end());
+      plan_.watched_at_spike = real_variables_assigned(model_, firing->on_spike);
+    }
+    plan_.watched = real_variables_assigned(model_, code);
+    for (const Port& port : plan_.ports)
+      if (port.has_inbox && std::ranges::find(plan_.watched, port.variable) == plan_.watched.end())
+        plan_.watched.push_back(port.variable);
+  }
+
+  model::Model& model_;
+  model::GroupId id_;
+  model::Group& group_;
+  model::Population& population_;
+  PopulationPlan plan_;
+};
+
+/// The runtime cuts populations into tiles by their shortest delay, so it should know a shared one before wiring.
+void announce_delays(model::Model& model) {
+  const auto is_known_later = [&](const model::Expr& part) {
+    return part.op == Op::Own || part.op == Op::Size || (part.op == Op::Read && part.rank > 0);
+  };
+  for (const model::Group& group : model.groups) {
+    const model::Connection* connection = group.connection();
+    if (connection != nullptr && !model[connection->delay].varies_by_element &&
+        !model.expressions.contains(connection->first_delay, is_known_later))
+      model.settings.push_back(
+          {model[connection->delay].span, model::Assign{model.value_of(connection->delay), connection->first_delay}});
+  }
+}
+
+void hoist_from_connections(model::Model& model) {
+  model::Block initialise;
+  for (model::Statement& statement : model.initialise) {
+    if (const auto* connect = std::get_if<model::Connect>(&statement.node))
+      model::for_each_expression(model[connect->group],
+                                 [&](ExprId& expr) { expr = hoist_arrays(model, expr, statement.span, initialise); });
+    initialise.push_back(std::move(statement));
+  }
+  model.initialise = std::move(initialise);
+}
+
+}  // namespace
+
+std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagnostics& diagnostics) {
+  solve::remove_singularities(model);
+  announce_delays(model);
+  hoist_from_connections(model);
+  Plan plan{.precision = options.precision};
+  for (size_t index = 0; index < model.groups.size(); ++index) {
+    const auto id = static_cast<model::GroupId>(index);
+    if (model[id].population() == nullptr) continue;
+    if (auto population = PopulationPlanner(model, id).make(options, diagnostics))
+      plan.populations.emplace(id, std::move(*population));
+  }
+  return diagnostics.empty() ? std::optional(std::move(plan)) : std::nullopt;
+}
+
+}  // namespace nnm::plan

@@ -1,0 +1,137 @@
+#include "compiler/sema/access.h"
+
+#include <algorithm>
+
+#include "compiler/sema/arrays.h"
+#include "compiler/sema/expressions.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+using model::Type;
+
+namespace {
+
+[[noreturn]] void report_no_member(Context& context, const ast::Name& name, std::string_view owner,
+                                   const std::vector<std::string>& members) {
+  std::string advice = did_you_mean(name.text, members);
+  if (advice.empty()) advice = fmt::format("it has `{}`", fmt::join(members, "`, `"));
+  throw Reported(context.error(name.span, "unknown-member", "{} has no member `{}`", owner, name.text).help(advice));
+}
+
+/// Whether this is `self`, or `post` in code that is written for the target.
+bool is_current_neuron(const Context& context, const Neurons& neurons) {
+  return neurons.picks.size() == 1 && context.model[neurons.picks[0].subscript].op == Op::Index &&
+         context.model[neurons.picks[0].site].subject.empty();
+}
+
+Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name) {
+  if (name.text == "spikes" && context.populations[neurons.group].members->find_here(name.text) == nullptr)
+    return Spikes{neurons};
+  Value member = own_member(context, neurons.group, name);
+  if (auto* procedure = std::get_if<Procedure>(&member)) procedure->receiver = neurons;
+  auto* quantity = std::get_if<Quantity>(&member);
+  if (quantity == nullptr) return member;
+  const model::Expr& expr = context.model[quantity->expr];
+  // The arrays of a `Replay` belong to the population as a whole.
+  if (expr.op == Op::Read && quantity->is_assignable && neurons.picks.empty()) return member;
+  if (expr.rank > 0)
+    throw Reported(
+        context.error(name.span, "wrong-shape", "`{}` is an array, so it cannot be read neuron by neuron", name.text));
+  quantity->expr = across(context, neurons, quantity->expr);
+  return member;
+}
+
+Quantity member_of_spikes(Context& context, const Spikes& spikes, const ast::Name& name) {
+  if (name.text != "times" && name.text != "indices")
+    report_no_member(context, name, "a train of spikes", {"times", "indices"});
+  if (!spikes.neurons.picks.empty())
+    throw Reported(context.error(name.span, "wrong-kind", "only a whole population has `spikes.{}`", name.text)
+                       .help("they hold whichever of its spikes are recorded"));
+  const model::GroupId group = spikes.neurons.group;
+  context.spike_reads.emplace_back(group, name.span);
+  if (name.text == "indices") return {context.node(Op::SpikeIndices, Type::Int, 1, {}, group)};
+  return {context.node(Op::SpikeTimes, Type::Real, 1, {}, group), context.time(name.span)};
+}
+
+/// `cells[row, column]` is one neuron of a grid.
+ExprId grid_index(Context& context, const Neurons& neurons, std::span<const ExprId> subscripts, model::SiteId site) {
+  const std::vector<ExprId>& shape = context.populations[neurons.group].shape;
+  const auto is_slice = [&](ExprId part) { return context.model[part].op == Op::Slice; };
+  if (!neurons.picks.empty() || shape.size() != subscripts.size() || std::ranges::any_of(subscripts, is_slice))
+    throw Reported(context.error(context.model[site].span, "wrong-shape",
+                                 "neurons take one index or slice, or a whole grid takes a row and a column"));
+  const auto checked = [&](size_t axis) {
+    const ExprId all =
+        context.node(Op::Range, Type::Int, 1, {context.integer(0), shape[axis], context.integer(1)}, site);
+    return subscript(context, all, subscripts.subspan(axis, 1), site);
+  };
+  return context.apply(Op::Add, {context.apply(Op::Multiply, {checked(0), shape[1]}), checked(1)});
+}
+
+}  // namespace
+
+const Value& own_member(Context& context, model::GroupId group, const ast::Name& name) {
+  Scope& members = *context.populations[group].members;
+  if (Symbol* symbol = members.find_here(name.text)) return members.value_of(*symbol, name);
+  report_no_member(context, name, fmt::format("`{}`", context.model[group].model_name), members.names_here());
+}
+
+ExprId over(Context& context, model::GroupId group, ExprId expr) {
+  const model::Connection* connection = context.model[group].connection();
+  return context.node(Op::Over, context.model[expr].type, connection != nullptr && connection->is_matrix ? 2 : 1,
+                      {expr}, group);
+}
+
+ExprId across(Context& context, const Neurons& neurons, ExprId expr) {
+  if (is_current_neuron(context, neurons)) return expr;
+  ExprId result = over(context, neurons.group, expr);
+  for (const Neurons::Pick& pick : neurons.picks) result = subscript(context, result, {&pick.subscript, 1}, pick.site);
+  return result;
+}
+
+ExprId indices_of(Context& context, const Neurons& neurons) {
+  return across(context, neurons, context.node(Op::Index, Type::Int, 0));
+}
+
+Neurons neuron_at(Context& context, model::GroupId group, Op leaf, Span span) {
+  return {group, {{context.node(leaf, Type::Int, 0), context.site(span)}}};
+}
+
+Value evaluate_member(Scope& scope, const ast::Member& member) {
+  Context& context = scope.context;
+  const Value object = evaluate(scope, *member.object);
+  if (const auto* neurons = std::get_if<Neurons>(&object)) return member_of_neurons(context, *neurons, member.name);
+  if (const auto* spikes = std::get_if<Spikes>(&object)) return member_of_spikes(context, *spikes, member.name);
+  if (const auto* bundle = std::get_if<Bundle>(&object)) {
+    if (Symbol* symbol = bundle->members->find_here(member.name.text))
+      return bundle->members->value_of(*symbol, member.name);
+    report_no_member(context, member.name, context.quote(member.object->span), bundle->members->names_here());
+  }
+  Diagnostic& error = context.error(member.object->span, "wrong-kind", "{} is {}, which has no members",
+                                    context.quote(member.object->span), kind_of(object));
+  if (std::holds_alternative<Definition>(object)) error.help("name a population made from it");
+  throw Reported(error);
+}
+
+Value evaluate_index(Scope& scope, const ast::Index& index) {
+  Context& context = scope.context;
+  Value object = evaluate(scope, *index.object);
+  std::vector<ExprId> subscripts;
+  subscripts.reserve(index.subscripts.size());
+  for (const auto& part : index.subscripts) subscripts.push_back(evaluate_subscript(scope, *part));
+  const model::SiteId site = context.site(join(index.subscripts.front()->span, index.subscripts.back()->span),
+                                          context.quote(index.object->span));
+  if (auto* neurons = std::get_if<Neurons>(&object)) {
+    const ExprId pick = subscripts.size() == 1 ? subscripts[0] : grid_index(context, *neurons, subscripts, site);
+    neurons->picks.push_back({pick, site});
+    indices_of(context, *neurons);  // Reports an index into a single neuron.
+    return object;
+  }
+  Operand array = as_operand(context, object, index.object->span);
+  array.expr = subscript(context, array.expr, subscripts, site);
+  return Quantity(array);
+}
+
+}  // namespace nnm::sema

@@ -1,0 +1,22 @@
+// Members and parts of populations, connections and arrays.
+#pragma once
+#include "compiler/sema/quantities.h"
+
+namespace nnm::sema {
+
+Value evaluate_member(Scope& scope, const ast::Member& member);
+Value evaluate_index(Scope& scope, const ast::Index& index);
+
+/// A member as it is written for one neuron.
+const Value& own_member(Context& context, model::GroupId group, const ast::Name& name);
+
+/// The array of `expr` over all the elements of a group.
+model::ExprId over(Context& context, model::GroupId group, model::ExprId expr);
+/// `expr`, written for one neuron, at each of these.
+model::ExprId across(Context& context, const Neurons& neurons, model::ExprId expr);
+/// Their places in the whole population.
+model::ExprId indices_of(Context& context, const Neurons& neurons);
+/// The single neuron whose index is the leaf `Index`, `Pre` or `Post`.
+Neurons neuron_at(Context& context, model::GroupId group, model::Op leaf, Span span);
+
+}  // namespace nnm::sema

@@ -1,0 +1,60 @@
+#include "compiler/model/traverse.h"
+#include "compiler/sema/access.h"
+#include "compiler/sema/expressions.h"
+#include "compiler/sema/populations.h"
+#include "compiler/sema/statements.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+
+namespace {
+
+void check_can_assign(Scope& scope, const Operand& target) {
+  Context& context = scope.context;
+  const std::string name = context.quote(target.span);
+  if (!target.is_assignable) {
+    Diagnostic& error = context.error(target.span, "not-assignable", "{} cannot be assigned", name);
+    if (target.declared && *target.declared != Span{})
+      error.note(*target.declared, "it is fixed here").help("declare it with `state` or `var` for it to change");
+    throw Reported(error);
+  }
+  const model::Expr& expr = context.model[target.expr];
+  const bool is_own = expr.op == Op::Own ||
+                      (expr.op == Op::Read && context.model[expr.variable()].role == model::Variable::Role::Local);
+  if (scope.place.element && !is_own)
+    throw Reported(
+        context
+            .error(target.span, "not-assignable", "a neuron can assign only its own variables, and {} is not one", name)
+            .help("send to other neurons with `connect`, and set globals in the file's statements"));
+}
+
+}  // namespace
+
+ExprId check_stored_value(Context& context, const Operand& target, const Operand& value) {
+  const std::string name = context.quote(target.span);
+  require_measure(context, value,
+                  {name, target.measure, target.declared == target.span ? std::nullopt : target.declared});
+  require_rank(context, value, context.model[target.expr].rank, fmt::format("the value of {}", name));
+  return as_type(context, value, context.model[target.expr].type, name);
+}
+
+void check_assignment(Scope& scope, const ast::Assignment& assignment, Span span) {
+  Context& context = scope.context;
+  Scope drawing(&scope);
+  drawing.place.stream += fmt::format(" {}", context.sources.text(assignment.target->span));
+  std::optional<Operand> target;
+  attempt([&] {
+    const Operand written = evaluate_operand(drawing, *assignment.target);
+    check_can_assign(scope, written);
+    target = written;
+  });
+  Operand value = evaluate_operand(drawing, *assignment.value);
+  if (!target) throw Reported();
+  if (assignment.op) value = {combine(context, *assignment.op, *target, value), value.span};
+  const ExprId stored = check_stored_value(context, *target, value);
+  scope.add(span, model::Assign{target->expr, as_replay_array(context, target->expr, stored, span)});
+}
+
+}  // namespace nnm::sema

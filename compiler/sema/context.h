@@ -1,0 +1,97 @@
+#pragma once
+#include <fmt/format.h>
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "compiler/diagnostics/diagnostics.h"
+#include "compiler/sema/scope.h"
+
+namespace nnm::sema {
+
+/// What is known about a population beyond what the model keeps.
+struct PopulationFacts {
+  Scope* members = nullptr;
+  std::vector<model::ExprId> shape;
+  std::optional<model::VariableId> refractory_until;
+  bool can_fire = false;
+  bool has_one_deadline = false;  ///< Whether its holds always end when its refractory time does.
+  std::function<void()> finish;   ///< Checks its equations and handlers, once.
+};
+
+/// The state of one elaboration.
+class Context {
+ public:
+  Context(Sources& sources, Diagnostics& diagnostics) : sources(sources), diagnostics(diagnostics) {}
+
+  template <class... Parts>
+  Diagnostic& error(Span span, std::string kind, fmt::format_string<Parts...> format, Parts&&... parts) {
+    return diagnostics.error(span, std::move(kind), fmt::format(format, std::forward<Parts>(parts)...));
+  }
+  /// For what the language has, but this version does not.
+  [[noreturn]] void refuse_unimplemented(Span span, std::string_view what);
+  /// The source text in backticks, or "this expression" if it is long.
+  std::string quote(Span span) const;
+
+  /// A scope that lasts as long as the context.
+  Scope& keep_scope(Scope* parent, Place place) { return scopes_.emplace_back(*this, parent, std::move(place)); }
+
+  model::SiteId site(Span span, std::string subject = {});
+  /// A site whose random numbers depend on `stream`, and on how many sites that stream has had before.
+  model::SiteId random_site(Span span, const std::string& stream);
+  model::ExprId node(model::Op op, model::Type type, int rank, std::span<const model::ExprId> operands = {},
+                     int64_t id = 0, double number = 0);
+  template <class Id>
+  model::ExprId node(model::Op op, model::Type type, int rank, std::initializer_list<model::ExprId> operands, Id id,
+                     double number = 0) {
+    return node(op, type, rank, std::span(operands), static_cast<int64_t>(id), number);
+  }
+  model::ExprId apply(model::Op op, std::initializer_list<model::ExprId> operands) {
+    return model.expressions.apply(op, operands);
+  }
+  model::ExprId integer(int64_t value) { return model.expressions.integer(value); }
+  model::ExprId real(double value) { return model.expressions.real(value); }
+  /// The longest chain of operations below an expression.
+  int height(model::ExprId id);
+
+  /// Units are settled last, since a later use may be what fixes a dimension.
+  model::UnitId unit(const Measure& measure);
+  model::Unit unit_now(const Measure& measure) const;
+  void remember_spelling(const Spelling& spelling);
+  void settle_units();
+
+  /// The measure of time. It also fixes the step and the seed, ahead of whatever is elaborated next.
+  const Measure& time(Span use);
+
+  Sources& sources;
+  Diagnostics& diagnostics;
+  model::Model model;
+  DimensionSolver dimensions;
+  Symbol clock;  ///< Resolves to `dt`.
+  Scope* builtins = nullptr;
+  std::map<model::GroupId, PopulationFacts> populations;
+  /// The globals that get their only value before the network is built, with the expression for each.
+  std::map<model::VariableId, model::ExprId> settings;
+  /// The variables that nothing assigns a second time.
+  std::set<model::VariableId> immutable;
+  std::map<std::string, Span> recordings;
+  std::vector<std::pair<model::GroupId, Span>> spike_reads;
+  std::set<const void*> used_declarations;
+
+  /// How deep evaluation is now, and how much work it has done inside the outermost call of a function.
+  int depth = 0;
+  std::vector<const ast::Function*> expanding;
+  Span outermost_call;
+  int expanded_operations = 0;
+  int expanded_calls = 0;
+
+ private:
+  std::deque<Scope> scopes_;
+  std::map<std::string, int> stream_lengths_;
+  std::vector<int> heights_;
+  std::vector<Measure> measures_;
+  std::vector<Spelling> spellings_;
+};
+
+}  // namespace nnm::sema

@@ -1,0 +1,277 @@
+#include "compiler/sema/expressions.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "compiler/sema/access.h"
+#include "compiler/sema/arrays.h"
+#include "compiler/sema/calls.h"
+#include "compiler/sema/limits.h"
+#include "compiler/sema/units.h"
+#include "compiler/syntax/unit_names.h"
+
+namespace nnm::sema {
+
+using model::Op;
+using model::Type;
+
+namespace {
+
+/// In `1 mS/cm^2*m`, the last factor could be metres or a gate.
+void check_factor_is_unambiguous(Scope& scope, const ast::Expr& expr, const ast::Name& factor) {
+  Context& context = scope.context;
+  const Symbol* symbol = factor.text.size() == 1 ? scope.find(factor) : nullptr;
+  if (symbol == nullptr) return;
+  const std::string_view before =
+      context.sources.text({expr.span.file, expr.span.begin + (expr.parenthesised ? 1 : 0), factor.span.begin - 1});
+  const std::string_view sign = context.sources.text({expr.span.file, factor.span.begin - 1, factor.span.begin});
+  throw Reported(
+      context.error(factor.span, "ambiguous-unit", "`{}` here could be the unit or the name declared", factor.text)
+          .note(symbol->span, fmt::format("`{}` is declared here", factor.text))
+          .help(fmt::format("write `{0} {1} {2}` for the name, or `{0} {1} 1 {2}` for the unit", before, sign,
+                            factor.text)));
+}
+
+Quantity evaluate_number(Scope& scope, const ast::Expr& expr, const ast::Number& number, bool negated) {
+  Context& context = scope.context;
+  Measure measure;
+  for (const ast::UnitFactor& factor : number.unit) {
+    if (&factor != number.unit.data()) check_factor_is_unambiguous(scope, expr, factor.name);
+    if (factor.name.text == celsius && (number.unit.size() > 1 || factor.exponent != 1))
+      throw Reported(context.error(factor.name.span, "absolute-temperature", "`degC` cannot be part of another unit")
+                         .help("a difference of temperature is in `K`"));
+    measure = measure * power(unit_measure(factor.name.text), factor.exponent);
+  }
+  const double value = si_value((negated ? "-" : "") + number.digits, measure.spelling);
+  if (!std::isfinite(value) || is_extreme(measure))
+    throw Reported(context.error(expr.span, "number-too-large", "this number is too large to compute with"));
+  if (!number.unit.empty()) {
+    if (!is_celsius(measure)) context.remember_spelling(measure.spelling);
+    return {context.real(value), measure};
+  }
+  if (value == 0) return {context.real(value), context.dimensions.unknown()};
+  int64_t whole = 0;
+  const char* end = number.digits.data() + number.digits.size();
+  const auto parsed = std::from_chars(number.digits.data(), end, whole);
+  // Beyond 2^53, only an int keeps every digit.
+  if (parsed.ptr == end && whole > int64_t{1} << 53) return {context.integer(negated ? -whole : whole)};
+  return {context.real(value)};
+}
+
+void check_exists_yet(Scope& scope, const Symbol& symbol, const ast::Name& use) {
+  if (!symbol.made_by_statement) return;
+  Context& context = scope.context;
+  const auto* quantity = symbol.value ? std::get_if<Quantity>(&*symbol.value) : nullptr;
+  // An array that does not exist yet is empty, so a member that indexes it too early fails its bounds check.
+  const bool is_indexed_by_member = scope.place.kind != Place::Kind::Declaration && scope.place.element &&
+                                    quantity != nullptr && context.model[quantity->expr].rank > 0;
+  if (is_indexed_by_member) return;
+  if (scope.place.kind != Place::Kind::Statement)
+    throw Reported(
+        context.error(use.span, "not-constant", "a declaration cannot use `{}`, which a statement computes", use.text)
+            .note(symbol.span, fmt::format("`{}` is computed here", use.text))
+            .help("for a value that statements set and the network reads, declare a `state`"));
+  if (use.span < *symbol.made_by_statement)
+    throw Reported(context.error(use.span, "used-too-early", "`{}` is used before it has a value", use.text)
+                       .note(symbol.span, "it gets one here"));
+}
+
+std::optional<Value> evaluate_special_name(Scope& scope, const ast::Name& name) {
+  Context& context = scope.context;
+  if (name.text == "t") return Quantity{context.node(Op::Time, Type::Real, 0), context.time(name.span)};
+  if (name.text == "dt") return Quantity{context.node(Op::Dt, Type::Real, 0), context.time(name.span)};
+  if (name.text == "noise") {
+    if (scope.place.kind != Place::Kind::Equation)
+      throw Reported(
+          context.error(name.span, "misplaced-noise", "`noise` has a meaning only in a differential equation")
+              .help("for a random number, use `normal(0, 1)`"));
+    const Measure measure = power(context.time(name.span), Exponent(-1, 2));
+    return Quantity{context.node(Op::Noise, Type::Real, 0, {}, context.random_site(name.span, scope.place.stream)),
+                    measure};
+  }
+  if (name.text == celsius)
+    throw Reported(context.error(name.span, "absolute-temperature", "`degC` is not a scale, so it cannot stand alone")
+                       .help("for a temperature's number of degrees, write `(temperature - 0 degC) / 1 K`"));
+  if (name.text.size() > 1 && name.text != "Ω" && syntax::parse_unit_name(name.text)) {
+    const Measure measure = unit_measure(name.text);
+    return Quantity{context.real(si_value("1", measure.spelling)), measure};
+  }
+  return std::nullopt;
+}
+
+/// Whether the language has a function of this name that this version lacks.
+bool is_planned_name(std::string_view name) {
+  constexpr std::array names{"load",    "permutation", "transpose", "outer",    "argsort", "sum_post",
+                             "sum_pre", "mean_post",   "mean_pre",  "gradient", "batches", "area"};
+  return std::ranges::find(names, name) != names.end();
+}
+
+Value evaluate_unary(Scope& scope, const ast::Expr& expr, const ast::Unary& unary) {
+  Context& context = scope.context;
+  // `-5 degC` is five degrees below freezing, not minus 278 K.
+  if (const auto* number = unary.operand->as<ast::Number>();
+      number != nullptr && unary.op == ast::UnaryOperator::Negate)
+    return evaluate_number(scope, *unary.operand, *number, true);
+  const Operand operand = evaluate_operand(scope, *unary.operand);
+  if (unary.op == ast::UnaryOperator::Not) return Quantity{context.apply(Op::Not, {as_condition(context, operand)})};
+  if (unary.op == ast::UnaryOperator::Plus) return Quantity{operand.expr, operand.measure};
+  return negate(context, {operand, expr.span});
+}
+
+/// `pre != post` compares neurons.
+std::optional<Quantity> compare_neurons(Context& context, const ast::Binary& binary, const Value& left,
+                                        const Value& right) {
+  const auto* a = std::get_if<Neurons>(&left);
+  const auto* b = std::get_if<Neurons>(&right);
+  const bool tests_equal = binary.op == ast::BinaryOperator::Equal;
+  if (!tests_equal && binary.op != ast::BinaryOperator::NotEqual) return std::nullopt;
+  if (const auto *first = std::get_if<String>(&left), *second = std::get_if<String>(&right); first && second)
+    return Quantity{context.model.expressions.boolean((first->text == second->text) == tests_equal)};
+  if (a == nullptr || b == nullptr) return std::nullopt;
+  if (a->group != b->group) return Quantity{context.model.expressions.boolean(!tests_equal)};
+  return combine(context, binary.op, {{indices_of(context, *a)}, binary.left->span},
+                 {{indices_of(context, *b)}, binary.right->span});
+}
+
+Value evaluate_binary(Scope& scope, const ast::Binary& binary) {
+  Context& context = scope.context;
+  std::optional<Value> left;
+  attempt([&] { left = evaluate(scope, *binary.left); });
+  const Value right = evaluate(scope, *binary.right);
+  if (!left) throw Reported();
+  if (auto same = compare_neurons(context, binary, *left, right)) return *same;
+  return combine(context, binary.op, as_operand(context, *left, binary.left->span),
+                 as_operand(context, right, binary.right->span));
+}
+
+String evaluate_string_literal(Scope& scope, const ast::Text& text) {
+  String result;
+  for (const ast::TextPiece& piece : text.pieces) {
+    result.text += piece.text;
+    if (piece.value) result.text += evaluate_string(scope, *piece.value);
+  }
+  return result;
+}
+
+Value evaluate_name(Scope& scope, const ast::Name& name) {
+  if (scope.find(name) == nullptr)
+    if (auto special = evaluate_special_name(scope, name)) return *special;
+  return look_up(scope, name);
+}
+
+Value evaluate_conditional(Scope& scope, const ast::Conditional& node) {
+  const Operand condition = evaluate_operand(scope, *node.condition);
+  const Operand if_true = evaluate_operand(scope, *node.if_true);
+  return choose(scope.context, condition, if_true, evaluate_operand(scope, *node.if_false));
+}
+
+Value dispatch(Scope& scope, const ast::Expr& expr) {
+  if (const auto* node = expr.as<ast::Binary>()) return evaluate_binary(scope, *node);
+  if (const auto* node = expr.as<ast::Name>()) return evaluate_name(scope, *node);
+  if (const auto* node = expr.as<ast::Number>()) return evaluate_number(scope, expr, *node, false);
+  if (const auto* node = expr.as<ast::Text>()) return evaluate_string_literal(scope, *node);
+  if (const auto* node = expr.as<ast::Unary>()) return evaluate_unary(scope, expr, *node);
+  if (const auto* node = expr.as<ast::Conditional>()) return evaluate_conditional(scope, *node);
+  if (const auto* node = expr.as<ast::Call>()) return evaluate_call(scope, *node, expr.span);
+  if (const auto* node = expr.as<ast::Member>()) return evaluate_member(scope, *node);
+  if (const auto* node = expr.as<ast::Index>()) return evaluate_index(scope, *node);
+  if (const auto* node = expr.as<ast::Array>()) return evaluate_array(scope, *node, expr.span);
+  throw Reported(scope.context.error(expr.span, "wrong-kind", "a slice can only stand between square brackets"));
+}
+
+void check_limits(Context& context, Span span, int depth) {
+  if (depth > deepest_expression)
+    throw Reported(
+        context.error(span, "too-complex", "this expands to a chain of more than {} operations", deepest_expression)
+            .help("use an array and a reduction, or a loop"));
+  if (!context.expanding.empty() && ++context.expanded_operations > most_expanded_operations) {
+    if (context.expanded_operations == most_expanded_operations + 1)
+      context.error(context.outermost_call, "too-complex", "this call expands to more than {} operations",
+                    most_expanded_operations);
+    throw Reported();
+  }
+}
+
+}  // namespace
+
+Value evaluate(Scope& scope, const ast::Expr& expr) {
+  Context& context = scope.context;
+  const Nesting nesting(context.depth);
+  check_limits(context, expr.span, context.depth);
+  Value value = dispatch(scope, expr);
+  if (const auto* quantity = std::get_if<Quantity>(&value)) {
+    if (context.height(quantity->expr) > deepest_expression) check_limits(context, expr.span, deepest_expression + 1);
+    if (is_extreme(quantity->measure))
+      throw Reported(
+          context.error(expr.span, "number-too-large", "the powers in this expression's unit are too large"));
+  }
+  return value;
+}
+
+Operand evaluate_operand(Scope& scope, const ast::Expr& expr) {
+  return as_operand(scope.context, evaluate(scope, expr), expr.span);
+}
+
+model::ExprId evaluate_condition(Scope& scope, const ast::Expr& expr) {
+  const Operand condition = evaluate_operand(scope, expr);
+  require_rank(scope.context, condition, 0, "a condition");
+  return as_condition(scope.context, condition);
+}
+
+std::string evaluate_string(Scope& scope, const ast::Expr& expr) {
+  Context& context = scope.context;
+  const Value value = evaluate(scope, expr);
+  if (const auto* string = std::get_if<String>(&value)) return string->text;
+  throw Reported(context.error(expr.span, "wrong-kind", "text is needed here, but {} is {}", context.quote(expr.span),
+                               kind_of(value)));
+}
+
+model::Text evaluate_text(Scope& scope, const ast::Expr& expr) {
+  Context& context = scope.context;
+  model::Text text;
+  const auto show = [&](const ast::Expr& shown, const std::string& format) {
+    const Value value = evaluate(scope, shown);
+    if (const auto* string = std::get_if<String>(&value)) {
+      text.push_back({string->text});
+    } else {
+      const Operand operand = as_operand(context, value, shown.span);
+      text.push_back({"", operand.expr, context.unit(operand.measure), format});
+    }
+  };
+  const auto* literal = expr.as<ast::Text>();
+  if (literal == nullptr) {
+    show(expr, "");
+    return text;
+  }
+  for (const ast::TextPiece& piece : literal->pieces) {
+    text.push_back({piece.text});
+    if (piece.value) show(*piece.value, piece.format);
+  }
+  return text;
+}
+
+const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what) {
+  Context& context = scope.context;
+  if (Symbol* symbol = scope.find(name)) {
+    const Value& value = scope.value_of(*symbol, name);
+    check_exists_yet(scope, *symbol, name);
+    return value;
+  }
+  if (scope.is_incomplete()) throw Reported();
+  if (is_planned_name(name.text)) context.refuse_unimplemented(name.span, fmt::format("`{}`", name.text));
+  Diagnostic& error = context.error(name.span, "unknown-name", "unknown {} `{}`", what, name.text);
+  if (scope.place.element && context.populations.contains(*scope.place.element) &&
+      context.populations[*scope.place.element].members->find_here(name.text) != nullptr)
+    throw Reported(error.help(fmt::format("write `self.{}` for the neuron's own", name.text)));
+  if (what == "name" && syntax::parse_unit_name(name.text))
+    throw Reported(error.help(fmt::format("a unit of one letter needs its number, as in `1 {}`", name.text)));
+  std::vector<std::string> candidates = scope.visible_names();
+  if (name.text.size() > 1)
+    for (const char* common : {"ms", "mV", "nA", "pA", "nS", "pF", "Hz", "dt", "noise"})
+      candidates.emplace_back(common);
+  throw Reported(error.help(did_you_mean(name.text, candidates)));
+}
+
+}  // namespace nnm::sema

@@ -1,0 +1,85 @@
+#include "compiler/sema/items.h"
+
+#include <algorithm>
+
+namespace nnm::sema {
+namespace {
+
+using Kind = ast::Command::Kind;
+
+template <class... Nodes>
+bool is_any(const ast::Item& item) {
+  return (std::holds_alternative<Nodes>(item.node) || ...);
+}
+
+bool is_command(const ast::Item& item, std::initializer_list<Kind> kinds) {
+  return std::ranges::any_of(kinds, [&](Kind kind) { return as_command(item, kind) != nullptr; });
+}
+
+/// The feature that an item belongs to, if this version lacks it.
+std::string_view missing_feature(const ast::Item& item) {
+  if (is_any<ast::Gate, ast::Scheme, ast::Current, ast::Compartment, ast::Placement, ast::Membrane, ast::Insert>(item))
+    return "channels and compartments";
+  if (is_any<ast::Send>(item) || is_command(item, {Kind::Via})) return "synapse models";
+  if (is_command(item, {Kind::With, Kind::Enable, Kind::Disable})) return "plasticity";
+  if (is_any<ast::Learn>(item) || is_command(item, {Kind::Minimize, Kind::Copies})) return "gradients and copies";
+  if (is_command(item, {Kind::Save, Kind::Restore})) return "checkpoints";
+  if (is_command(item, {Kind::Update})) return "`update`";
+  if (is_command(item, {Kind::Reset})) return "`reset`";
+  if (is_command(item, {Kind::Write})) return "`write`";
+  if (is_command(item, {Kind::Return})) return "procedures that return";
+  return {};
+}
+
+std::string_view home_of(const ast::Item& item) {
+  if (is_any<ast::Equation, ast::Spike, ast::Handler>(item) || is_command(item, {Kind::Method}))
+    return "directly in a `neuron`";
+  if (is_any<ast::Hold>(item) || is_command(item, {Kind::Refractory})) return "in the block of a `spike`";
+  if (is_command(item, {Kind::By, Kind::Where})) return "in the block of a `connect`";
+  if (is_command(item, {Kind::Break, Kind::Continue})) return "in a loop";
+  if (is_any<ast::Assignment, ast::If, ast::For, ast::While, ast::Evaluate>(item))
+    return "in a handler such as `on step`, or among the file's statements";
+  if (is_any<ast::Run, ast::Report, ast::Record>(item) || is_command(item, {Kind::Print, Kind::Assert}))
+    return "among the file's statements";
+  if (const auto* binding = item.as<ast::Binding>()) {
+    if (binding->kind == ast::Binding::Kind::Input) return "directly in a `neuron`";
+    if (binding->kind == ast::Binding::Kind::Var) return "in a handler, or among the file's statements";
+    return "directly in a `neuron`, or at the top level of the file";
+  }
+  return "at the top level of the file";
+}
+
+}  // namespace
+
+void refuse_item(Context& context, const ast::Item& item, std::string_view where) {
+  if (const std::string_view feature = missing_feature(item); !feature.empty())
+    context.refuse_unimplemented(item.head, feature);
+  std::string what = context.quote(item.head);
+  if (is_any<ast::Equation>(item)) what = "an equation";
+  if (is_any<ast::Assignment>(item)) what = "an assignment";
+  if (is_any<ast::Evaluate>(item)) what = "an expression";
+  Diagnostic& error = context.error(item.head, "misplaced", "{} cannot stand {}", what, where);
+  error.help(fmt::format("it belongs {}", home_of(item)));
+  if (is_any<ast::Assignment>(item) && where == "in a neuron")
+    error.help("declare it with `param`, `state` or `let`, or put the assignment in `on step { }`");
+  throw Reported(error);
+}
+
+const ast::Command* as_command(const ast::Item& item, Kind kind) {
+  const auto* command = item.as<ast::Command>();
+  return command != nullptr && command->kind == kind ? command : nullptr;
+}
+
+void require_first(Context& context, const ast::Item*& first, const ast::Item& item) {
+  if (first != nullptr)
+    throw Reported(context.error(item.head, "given-twice", "{} is given twice", context.quote(item.head))
+                       .note(first->head, "it is first given here"));
+  first = &item;
+}
+
+const ast::Name& plain_name(Context& context, const ast::Label& label) {
+  if (!label.indices.empty()) context.refuse_unimplemented(label.indices.front()->span, "indexed declarations");
+  return label.name;
+}
+
+}  // namespace nnm::sema

@@ -1,0 +1,18 @@
+#pragma once
+#include "compiler/sema/context.h"
+
+namespace nnm::sema {
+
+/// Reports an item that cannot stand `where` it does ("in a neuron"), and says where it can.
+[[noreturn]] void refuse_item(Context& context, const ast::Item& item, std::string_view where);
+
+/// The item as a command of this kind, or null.
+const ast::Command* as_command(const ast::Item& item, ast::Command::Kind kind);
+
+/// Reports the second of two items of which a block can have one.
+void require_first(Context& context, const ast::Item*& first, const ast::Item& item);
+
+/// The declared name, which must have no indices.
+const ast::Name& plain_name(Context& context, const ast::Label& label);
+
+}  // namespace nnm::sema

@@ -1,0 +1,48 @@
+// Checks and conversions that many constructs apply to a quantity.
+#pragma once
+#include "compiler/sema/context.h"
+
+namespace nnm::sema {
+
+/// A quantity, and the text that gave it.
+struct Operand : Quantity {
+  Span span;
+};
+
+/// What a value is for. Messages read "`v'` needs unit mV/ms".
+struct Need {
+  std::string subject;
+  Measure measure;
+  std::optional<Span> declared;
+};
+
+/// Reports a value of any other kind.
+Operand as_operand(Context& context, const Value& value, Span span);
+
+/// "unit mV" or "no unit".
+std::string describe(const Context& context, const Measure& measure);
+
+/// Reports a mismatch, with a guess at the fix.
+void require_measure(Context& context, const Operand& operand, const Need& need);
+void require_rate(Context& context, const Operand& operand);
+void require_rank(Context& context, const Operand& operand, int most, std::string_view subject);
+
+model::ExprId as_real(Context& context, const Quantity& quantity);
+/// A plain whole number, checked now if it is a constant and otherwise when it is computed.
+model::ExprId as_whole(Context& context, const Operand& operand, const std::string& subject);
+model::ExprId as_condition(Context& context, const Operand& operand);
+/// A duration, as a count of steps.
+model::ExprId as_steps(Context& context, const Operand& operand, const std::string& subject);
+/// For storing in a variable of this type.
+model::ExprId as_type(Context& context, const Operand& operand, model::Type type, const std::string& subject);
+
+/// Converts operands to the type that arithmetic on them has: int if none is a real other than a whole literal.
+model::Type promote(Context& context, std::span<Operand> operands);
+
+/// The value of an expression of constants and of the file's parameters.
+std::optional<double> known_value(Context& context, model::ExprId expr);
+/// Whether an expression reads only what is fixed before the network is built.
+bool is_setting(const Context& context, model::ExprId expr);
+void require_setting(Context& context, const Operand& operand, std::string_view subject);
+
+}  // namespace nnm::sema

@@ -1,0 +1,229 @@
+#include "compiler/sema/statements.h"
+
+#include <algorithm>
+
+#include "compiler/sema/access.h"
+#include "compiler/sema/arrays.h"
+#include "compiler/sema/calls.h"
+#include "compiler/sema/expressions.h"
+#include "compiler/sema/firing.h"
+#include "compiler/sema/items.h"
+#include "compiler/sema/limits.h"
+#include "compiler/sema/variables.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+using model::Type;
+using Kind = ast::Command::Kind;
+
+namespace {
+
+model::Block check_loop_body(Scope& scope, const ast::Block& items) {
+  Scope inside(&scope);
+  inside.place.in_loop = true;
+  return check_block(inside, items);
+}
+
+void check_if(Scope& scope, const ast::If& node, Span span) {
+  model::If result;
+  const bool is_sound = attempt([&] { result.condition = evaluate_condition(scope, *node.condition); });
+  result.if_true = check_block(scope, node.if_true);
+  result.if_false = check_block(scope, node.if_false);
+  if (is_sound) scope.add(span, std::move(result));
+}
+
+void check_while(Scope& scope, const ast::While& node, Span span) {
+  model::Loop loop;
+  const bool is_sound = attempt([&] { loop.condition = evaluate_condition(scope, *node.condition); });
+  loop.body = check_loop_body(scope, node.body);
+  if (is_sound) scope.add(span, std::move(loop));
+}
+
+/// Starts the counter of a `for`, and gives what the loop's variable stands for.
+Value begin_for(Scope& scope, const ast::For& node, model::Loop& loop) {
+  Context& context = scope.context;
+  const Operand values = evaluate_operand(scope, *node.values);
+  const model::Expr& expr = context.model[values.expr];
+  if (expr.rank == 0)
+    throw Reported(context
+                       .error(values.span, "wrong-shape", "`for` needs an array or a range, but {} is a single value",
+                              context.quote(values.span))
+                       .help("count with `0..n`"));
+  const auto fixed = [&](ExprId value) {
+    return std::get<Quantity>(freeze(scope, node.variable, Quantity{value})).expr;
+  };
+  const bool counts = expr.op == Op::Range && expr.operands[2] == context.integer(1);
+  const ExprId array = counts ? values.expr : fixed(values.expr);
+  const ExprId end = counts ? fixed(expr.operands[1]) : extent(context, array, 0);
+  const ExprId counter = add_local(scope, node.variable, {Type::Int}, 0).expr;
+  scope.add(values.span, model::Assign{counter, counts ? expr.operands[0] : context.integer(0)});
+  loop.condition = context.apply(Op::Less, {counter, end});
+  loop.next.push_back({values.span, model::Assign{counter, context.apply(Op::Add, {counter, context.integer(1)})}});
+  return Quantity{counts ? counter : subscript(context, array, {&counter, 1}, context.site(values.span)),
+                  values.measure, false, node.variable.span};
+}
+
+void check_for(Scope& scope, const ast::For& node, Span span) {
+  model::Loop loop;
+  Scope inside(&scope);
+  Symbol& variable = inside.declare(node.variable, nullptr);
+  attempt([&] { variable.value = begin_for(scope, node, loop); });
+  loop.body = check_loop_body(inside, node.body);
+  if (variable.value) scope.add(span, std::move(loop));
+}
+
+void check_run(Scope& scope, const ast::Run& node, Span span) {
+  Context& context = scope.context;
+  model::Run run{context.integer(1)};
+  if (node.amount) {
+    const Operand amount = evaluate_operand(scope, *node.amount);
+    require_rank(context, amount, 0, "the length of a run");
+    run.steps = node.in_steps ? as_whole(context, amount, "a count of steps")
+                              : as_steps(context, amount, "the length of a run");
+  }
+  if (node.until) run.until = evaluate_condition(scope, *node.until);
+  scope.add(span, run);
+}
+
+/// `cells.name(arguments)` runs the procedure on each neuron; inside a neuron, `name(arguments)` runs it in place.
+void check_call(Scope& scope, const Procedure& procedure, const ast::Call& call, Span span) {
+  Context& context = scope.context;
+  const ast::Procedure& node = *procedure.node;
+  if (!procedure.scope->place.element) context.refuse_unimplemented(call.callee->span, "procedures outside neurons");
+  if (procedure.receiver && scope.place.element)
+    throw Reported(context.error(span, "misplaced", "a neuron cannot run the procedures of others"));
+  Symbol& running = *procedure.scope->find_here(node.name.text);
+  if (running.is_resolving) context.refuse_unimplemented(span, "recursion in a neuron's procedure");
+  context.used_declarations.insert(&node);
+  Place place = scope.place;
+  place.in_loop = false;
+  place.element = procedure.scope->place.element;
+  Scope inside(procedure.scope, place);
+  bind_parameters(scope, inside, node.name, node.parameters, call, span,
+                  [&](const ast::Name& name, Value value) { return freeze(scope, name, std::move(value)); });
+  if (procedure.receiver) inside.place.kind = Place::Kind::Handler;
+  const Nesting nesting(context.depth);
+  if (context.depth == 1) context.expanded_calls = 0;
+  if (++context.expanded_calls > most_expanded_operations / 10 || context.depth > deepest_expression / 10)
+    throw Reported(
+        context.error(node.name.span, "too-complex", "the calls of `{}` expand to too much code", node.name.text));
+  running.is_resolving = true;
+  model::Block body = check_block(inside, node.body);
+  running.is_resolving = false;
+  if (!procedure.receiver) {
+    std::ranges::move(body, std::back_inserter(*scope.place.block));
+    return;
+  }
+  model::Each each{procedure.receiver->group, std::nullopt, std::move(body)};
+  if (!procedure.receiver->picks.empty()) each.indices = indices_of(context, *procedure.receiver);
+  scope.add(span, std::move(each));
+}
+
+void check_evaluation(Scope& scope, const ast::Expr& expr) {
+  if (const auto* call = expr.as<ast::Call>()) {
+    const auto* name = call->callee->as<ast::Name>();
+    const Value callee = name != nullptr ? look_up(scope, *name, "procedure") : evaluate(scope, *call->callee);
+    if (const auto* procedure = std::get_if<Procedure>(&callee)) return check_call(scope, *procedure, *call, expr.span);
+  }
+  evaluate(scope, expr);
+  const auto* binary = expr.as<ast::Binary>();
+  throw Reported(scope.context.error(expr.span, "unused-value", "this value is not used")
+                     .help(binary != nullptr && binary->op == ast::BinaryOperator::Equal
+                               ? "assign with `=`; `==` compares"
+                               : "show it with `print` or `report`, or assign it"));
+}
+
+/// The statements that only the file can have.
+bool check_protocol(Scope& scope, const ast::Item& item) {
+  if (const auto* run = item.as<ast::Run>())
+    check_run(scope, *run, item.span);
+  else if (const auto* report = item.as<ast::Report>())
+    check_report(scope, *report, item.span);
+  else if (const auto* record = item.as<ast::Record>())
+    check_record(scope, *record, item.span);
+  else if (const auto* print = as_command(item, Kind::Print))
+    scope.add(item.span, model::Print{evaluate_text(scope, *print->arguments[0])});
+  else if (const auto* assertion = as_command(item, Kind::Assert))
+    check_assert(scope, *assertion, item.span);
+  else
+    return false;
+  return true;
+}
+
+}  // namespace
+
+Value evaluate_let(Scope& scope, const ast::Binding& binding) {
+  Value value = evaluate(scope, *binding.value);
+  if (binding.annotation) {
+    const Operand operand = as_operand(scope.context, value, binding.value->span);
+    const Signature signature = signature_of(scope, binding, operand);
+    value = Quantity{as_type(scope.context, operand, signature.type, scope.context.quote(binding.label.name.span)),
+                     signature.measure};
+  }
+  if (auto* quantity = std::get_if<Quantity>(&value)) {
+    quantity->is_assignable = false;
+    quantity->declared = binding.label.name.span;
+  }
+  return value;
+}
+
+Value check_local(Scope& scope, const ast::Binding& binding) {
+  Context& context = scope.context;
+  const ast::Name& name = plain_name(context, binding.label);
+  if (binding.kind == ast::Binding::Kind::Let) return freeze(scope, name, evaluate_let(scope, binding));
+  const Operand value = evaluate_operand(scope, *binding.value);
+  const Quantity variable = add_local(scope, name, signature_of(scope, binding, value), context.model[value.expr].rank);
+  scope.add(name.span, model::Assign{variable.expr, check_stored_value(context, {variable, name.span}, value)});
+  return variable;
+}
+
+void check_statement(Scope& scope, const ast::Item& item) {
+  const auto* binding = item.as<ast::Binding>();
+  if (binding != nullptr && (binding->kind == ast::Binding::Kind::Let || binding->kind == ast::Binding::Kind::Var)) {
+    // The name is declared after its value, which may read an outer one of the same name.
+    std::optional<Value> value;
+    attempt([&] { value = check_local(scope, *binding); });
+    scope.declare(binding->label.name, nullptr).value = value;
+    return;
+  }
+  if (const auto* node = item.as<ast::Assignment>()) return check_assignment(scope, *node, item.span);
+  if (const auto* node = item.as<ast::If>()) return check_if(scope, *node, item.head);
+  if (const auto* node = item.as<ast::For>()) return check_for(scope, *node, item.head);
+  if (const auto* node = item.as<ast::While>()) return check_while(scope, *node, item.head);
+  if (const auto* node = item.as<ast::Evaluate>()) return check_evaluation(scope, *node->value);
+  if (scope.place.in_loop && as_command(item, Kind::Break) != nullptr) return scope.add(item.span, model::Break{});
+  if (scope.place.in_loop && as_command(item, Kind::Continue) != nullptr)
+    return scope.add(item.span, model::Continue{});
+  if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
+  if (scope.place.element) refuse_item(scope.context, item, "in this handler");
+  if (check_protocol(scope, item)) return;
+  if (item.as<ast::Population>() != nullptr || item.as<ast::Connect>() != nullptr)
+    scope.context.refuse_unimplemented(item.head, "declarations inside `for` and `if`");
+  refuse_item(scope.context, item, "here");
+}
+
+model::Block check_block(Scope& scope, const ast::Block& items) {
+  model::Block block;
+  Scope inside(&scope);
+  inside.place.block = &block;
+  for (const ast::Item& item : items) attempt([&] { check_statement(inside, item); });
+  return block;
+}
+
+ExprId as_interval(Scope& scope, const Operand& interval) {
+  Context& context = scope.context;
+  const ExprId steps = as_steps(context, interval, "an interval");
+  add_requirement(scope, context.apply(Op::Less, {context.integer(0), steps}), interval.span, "bad-duration",
+                  "an interval must be at least one step");
+  return steps;
+}
+
+void add_requirement(Scope& scope, ExprId condition, Span span, const std::string& kind, const std::string& message) {
+  model::If test{condition};
+  test.if_false.push_back({span, model::Refuse{kind, message}});
+  scope.add(span, std::move(test));
+}
+
+}  // namespace nnm::sema

@@ -1,0 +1,82 @@
+// What an expression can stand for while a model is elaborated.
+#pragma once
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/model/model.h"
+#include "compiler/sema/measure.h"
+#include "compiler/syntax/ast.h"
+
+namespace nnm::sema {
+
+class Scope;
+class Arguments;
+
+/// A number, a truth value or an array of them.
+struct Quantity {
+  model::ExprId expr{};
+  Measure measure;
+  bool is_assignable = false;
+  std::optional<Span> declared;  ///< Set if it is a name's value, or part of one.
+};
+
+/// Text that is known before the run.
+struct String {
+  std::string text;
+};
+
+/// A population, or the part of it that some subscripts pick in turn.
+struct Neurons {
+  struct Pick {
+    model::ExprId subscript;
+    model::SiteId site;
+  };
+  model::GroupId group{};
+  std::vector<Pick> picks;
+};
+
+struct Spikes {
+  Neurons neurons;
+};
+
+/// Something with named parts, such as a connection.
+struct Bundle {
+  std::string_view kind;  ///< For messages: "a connection".
+  Scope* members = nullptr;
+  std::optional<model::ExprId> size;
+};
+
+/// A declaration, with the names that it can see.
+template <class Node>
+struct Closure {
+  const Node* node = nullptr;
+  Scope* scope = nullptr;
+};
+using Function = Closure<ast::Function>;
+using Definition = Closure<ast::Definition>;
+
+struct Procedure : Closure<ast::Procedure> {
+  std::optional<Neurons> receiver;
+};
+
+struct Builtin {
+  std::string_view name;
+  std::vector<std::string> parameters;  ///< The last may be "...", for any number more.
+  size_t required = 0;
+  size_t positional = 0;  ///< The rest must be given by name.
+  std::function<Quantity(Arguments&)> apply;
+};
+
+/// The model that fires at given times.
+struct Replay {};
+
+using Value =
+    std::variant<Quantity, String, Neurons, Spikes, Bundle, Function, Definition, Procedure, const Builtin*, Replay>;
+
+/// For messages: "a population".
+std::string_view kind_of(const Value& value);
+
+}  // namespace nnm::sema

@@ -1,0 +1,137 @@
+#include "compiler/sema/variables.h"
+
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/sema/expressions.h"
+#include "compiler/sema/units.h"
+#include "compiler/syntax/unit_names.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+using model::Type;
+using Role = model::Variable::Role;
+
+namespace {
+
+/// Here even the units of one letter are units, whatever is declared.
+Measure annotated_measure(Scope& scope, const ast::Expr& unit) {
+  Context& context = scope.context;
+  if (const auto* name = unit.as<ast::Name>()) {
+    if (syntax::parse_unit_name(name->text)) return unit_measure(name->text);
+    std::vector<std::string> candidates = syntax::unit_names();
+    candidates.insert(candidates.end(), {"int", "bool", "real"});
+    throw Reported(context.error(unit.span, "unknown-unit", "`{}` is neither a unit nor a type", name->text)
+                       .help(did_you_mean(name->text, candidates)));
+  }
+  const auto* binary = unit.as<ast::Binary>();
+  if (binary == nullptr) return evaluate_operand(scope, unit).measure;
+  const Measure left = annotated_measure(scope, *binary->left);
+  if (binary->op == ast::BinaryOperator::Multiply) return left * annotated_measure(scope, *binary->right);
+  if (binary->op == ast::BinaryOperator::Divide) return left / annotated_measure(scope, *binary->right);
+  if (binary->op == ast::BinaryOperator::Power) return raise(context, left, evaluate_operand(scope, *binary->right));
+  throw Reported(context.error(unit.span, "unknown-unit", "{} is not a unit", context.quote(unit.span)));
+}
+
+using Store = std::function<ExprId(const Quantity&)>;
+
+ExprId freeze_expression(Context& context, const Quantity& value, const Store& store) {
+  const model::Expr& expr = context.model[value.expr];
+  if (expr.op == Op::Constant || (expr.op == Op::Read && context.immutable.contains(expr.variable())))
+    return value.expr;
+  if (expr.op != Op::Slice) return store(value);
+  auto bounds = expr.operands;
+  for (ExprId& bound : bounds) bound = freeze_expression(context, {bound}, store);
+  return context.model.expressions.rebuild(value.expr, {bounds.data(), bounds.size()});
+}
+
+Value freeze_with(Context& context, const ast::Name& name, Value value, const Store& store) {
+  if (auto* quantity = std::get_if<Quantity>(&value))
+    return Quantity{freeze_expression(context, *quantity, store), quantity->measure, false, name.span};
+  auto* neurons = std::get_if<Neurons>(&value);
+  if (auto* spikes = std::get_if<Spikes>(&value)) neurons = &spikes->neurons;
+  if (neurons != nullptr)
+    for (Neurons::Pick& pick : neurons->picks) pick.subscript = freeze_expression(context, {pick.subscript}, store);
+  return value;
+}
+
+}  // namespace
+
+Signature signature_of(Scope& scope, const ast::Binding& binding, const std::optional<Operand>& value) {
+  Context& context = scope.context;
+  Signature signature{.measure = value ? value->measure : context.dimensions.unknown()};
+  if (!binding.annotation) return signature;
+  const auto* name = binding.annotation->as<ast::Name>();
+  const std::string_view word = name != nullptr ? std::string_view(name->text) : "";
+  if (word == "int" || word == "bool")
+    signature = {word == "int" ? Type::Int : Type::Bool};
+  else if (word != "real")
+    signature.measure = annotated_measure(scope, *binding.annotation);
+  if (value) require_measure(context, *value, {context.quote(binding.label.name.span), signature.measure});
+  return signature;
+}
+
+Quantity add_variable(Context& context, const ast::Name& name, Role role, const Signature& signature, int rank,
+                      std::optional<model::GroupId> group) {
+  const auto variable = context.model.add(model::Variable{.name = name.text,
+                                                          .span = name.span,
+                                                          .role = role,
+                                                          .type = signature.type,
+                                                          .group = group,
+                                                          .rank = static_cast<uint8_t>(rank),
+                                                          .unit = context.unit(signature.measure)});
+  return {context.model.value_of(variable), signature.measure, true, name.span};
+}
+
+ExprId add_internal(Context& context, model::GroupId group, const ast::Name& name, Type type) {
+  const ExprId own = add_variable(context, name, Role::Internal, {type}, 0, group).expr;
+  model::Variable& variable = context.model[context.model[own].variable()];
+  variable.varies_by_element = variable.changes_while_running = variable.is_time = true;
+  return own;
+}
+
+Quantity add_local(Scope& scope, const ast::Name& name, const Signature& signature, int rank) {
+  if (scope.place.element && rank > 0)
+    scope.context.refuse_unimplemented(name.span, "arrays that belong to a neuron's handler");
+  return add_variable(scope.context, name, scope.place.element ? Role::Local : Role::State, signature, rank);
+}
+
+ExprId add_setting(Context& context, const ast::Name& name, const Quantity& value) {
+  const model::Expr& expr = context.model[value.expr];
+  const ExprId read = add_variable(context, name, Role::Param, {expr.type, value.measure}, expr.rank).expr;
+  context.model.settings.push_back({name.span, model::Assign{read, value.expr}});
+  const model::VariableId variable = context.model[read].variable();
+  const auto known = known_value(context, value.expr);
+  const auto constant = [&](double number) {
+    if (expr.type == Type::Bool) return context.model.expressions.boolean(number != 0);
+    return expr.type == Type::Int ? context.integer(static_cast<int64_t>(number)) : context.real(number);
+  };
+  context.settings.emplace(variable, known ? constant(*known) : read);
+  context.immutable.insert(variable);
+  return read;
+}
+
+Value freeze(Scope& scope, const ast::Name& name, Value value) {
+  Context& context = scope.context;
+  return freeze_with(context, name, std::move(value), [&](const Quantity& part) {
+    const model::Expr& expr = context.model[part.expr];
+    const auto is_immutable = [&](model::VariableId variable) { return context.immutable.contains(variable); };
+    // A neuron has nowhere to store an array, but one that cannot change can be worked out at each use.
+    if (scope.place.element && expr.rank > 0 &&
+        std::ranges::all_of(model::mentioned_variables(context.model, part.expr), is_immutable))
+      return part.expr;
+    const ExprId local = add_local(scope, name, {expr.type, part.measure}, expr.rank).expr;
+    scope.add(name.span, model::Assign{local, part.expr});
+    context.immutable.insert(context.model[local].variable());
+    return local;
+  });
+}
+
+Value freeze_as_setting(Context& context, const ast::Name& name, Value value) {
+  return freeze_with(context, name, std::move(value),
+                     [&](const Quantity& part) { return add_setting(context, name, part); });
+}
+
+}  // namespace nnm::sema
