@@ -59,7 +59,18 @@ enum class Service : uint8_t {
   Report,         ///< (report).
   Record,         ///< (recording): starts it. Nothing happens if it has started already.
   Poll,           ///< (): fails if the simulation has been asked to stop. Long loops call it now and then.
+  Network,        ///< (NetworkService, its arguments...) -> its result.
   Count,
+};
+
+/// What the code for a network's synapses asks of the runtime. "Now" is the count in `step_slot`.
+enum class NetworkService : uint8_t {
+  Spikes,       ///< (tap) -> how many spikes its population fired its lag before now. Points its slot at them.
+  Enqueue,      ///< (queue): takes the spikes fired now -> how many events are due at once. Points its slots at them.
+  Dequeue,      ///< (queue) -> how many events are due now after a wait. Likewise.
+  Deliver,      ///< (population): does item 2 of the step that ends now, for one that `receives_on_request`.
+  ClearSpikes,  ///< (population): drops the spikes that are on their way to or from it.
+  Shuffle,      ///< (int64s, count, stream): fills them with 0 to count - 1, in an order keyed by seed, stream and now.
 };
 
 enum class SynapseField : uint8_t { Weight, Delay, Pre, Post };

@@ -84,6 +84,9 @@ struct PopulationInfo {
   double step_bytes = 0;       ///< Likewise: the memory that it touches.
   bool fires_repeatedly = false;
   bool keeps_spikes = false;  ///< Whether statements read its recorded spikes, so that they must stay in memory.
+  /// Whether `before_step` asks for its delayed input, which the scheduler then does not deliver. It has no inbox.
+  bool receives_on_request = false;
+  bool is_cleared = false;  ///< Whether `ClearSpikes` is ever asked for it.
   std::optional<Replay> replay;
 };
 
@@ -104,6 +107,42 @@ struct SynapseValue {
   bool is_assigned = false;  ///< Whether statements change it. A delay that they change always has a kernel.
 };
 
+/// Synapses that generated code works on. `Connect` makes these arrays and points their slots at them; the runtime
+/// then has no more to do with the connection, and its `port`, `weight` and `delay` mean nothing.
+///
+/// Synapses are numbered by the neuron at one end, their row, and then by the neuron at the other.
+struct SynapseTables {
+  struct Index {
+    SlotIndex starts = 0;  ///< int64s: where the entries of each neuron of the whole population start, then their end.
+    SlotIndex others = 0;  ///< int32s: for each entry, the neuron at the other end, as an index into its population.
+  };
+
+  bool rows_are_sources = false;
+  /// Absent for `All` without `where`, whose synapse is `row * columns + column`, by positions in the selections.
+  std::optional<Index> rows;
+  std::optional<Index> columns;     ///< The same synapses by the other end, and then by row.
+  SlotIndex column_synapses = 0;    ///< With `columns`, int32s: the number of each entry's synapse.
+  std::optional<SlotIndex> places;  ///< int64s: each synapse's place in the order that users see.
+  std::vector<Field> fields;        ///< With an element for each synapse.
+};
+
+/// A view of a population's spikes, some steps after they were fired.
+struct SpikeTap {
+  uint32_t population = 0;
+  uint32_t connection = 0;  ///< That they travel over: clearing either of its ends hides those fired until then.
+  SlotIndex lag = 0;        ///< An int that is fixed once `initialise` has run.
+  SlotIndex spikes = 0;     ///< Receives a pointer to int32s, ascending.
+};
+
+/// Spikes on their way over synapses with delays of their own, which must have `tables`.
+struct SynapseQueue {
+  uint32_t connection = 0;
+  SlotIndex delays = 0;  ///< A field of the synapses, of int64: steps, read when a spike leaves.
+  SlotIndex wait = 0;    ///< An int that is added to each delay.
+  /// Receive pointers to int32s, an element for each event that is due, by emission step, source and target.
+  SlotIndex synapses = 0, sources = 0, targets = 0;
+};
+
 struct ConnectionInfo {
   std::string name;
   SiteIndex site = 0;
@@ -118,7 +157,8 @@ struct ConnectionInfo {
   std::optional<KernelIndex> where;  ///< A pair kernel. A probability that differs by pair is `All` with a draw here.
   SynapseValue weight, delay;
   uint64_t stream = 0;  ///< With the seed, the key of its random numbers.
-  SlotIndex size = 0;   ///< `Connect` stores the number of synapses here.
+  SlotIndex size = 0;   ///< `Connect` stores the number of synapses here, before it calls a value's kernel.
+  std::optional<SynapseTables> tables;
 };
 
 /// Poisson input whose rate and weight all targets share, and that is constant during a run. Any other is drawn by
@@ -162,11 +202,18 @@ struct Program {
   KernelIndex configure = 0;   ///< Sets the clock, parameters, sizes, selections and the arguments of rules.
   KernelIndex initialise = 0;  ///< Gives fields their first values, and calls `Connect` for each connection.
   std::vector<KernelIndex> statements;
+  /// If either is present, epochs are one step long and the calling thread runs these around the populations' own
+  /// step. The first does whatever of items 1 and 2 involves more than one neuron, and adds 1 to `step_slot` on the
+  /// way. The second does item 4 for synapses with `tables`, and also runs after `Replay` spikes that are fired at the
+  /// start of a run, when taps and queues show only those.
+  std::optional<KernelIndex> before_step, after_step;
 
   std::vector<Parameter> parameters;
   std::vector<PopulationInfo> populations;
   std::vector<ConnectionInfo> connections;
   std::vector<BackgroundInfo> backgrounds;
+  std::vector<SpikeTap> taps;
+  std::vector<SynapseQueue> queues;
   std::vector<RecordingInfo> recordings;
   std::vector<ReportInfo> reports;
   std::vector<Text> texts;

@@ -103,6 +103,9 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       machine.poll();
       if (runner) runner->flush_if_due();
       return;
+    case Service::Network:
+      arguments[0].integer = existing(runner).serve(static_cast<NetworkService>(integer(0)), arguments + 1);
+      return;
     case Service::Count: return;
   }
 }

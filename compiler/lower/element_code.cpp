@@ -15,8 +15,10 @@ constexpr int64_t most_passes = 10'000'000;
 
 }  // namespace
 
-ElementCode::ElementCode(Evaluator& values, Value index)
-    : BlockWriter(values), index_(index), frame_{Element{.index = index, .key = index, .registers = &registers_}} {
+ElementCode::ElementCode(Evaluator& values, const Element& element)
+    : BlockWriter(values),
+      index_(element.index),
+      frame_{Element{element.index, element.key, element.pre, element.post, &registers_}} {
   values.forget_element();
 }
 

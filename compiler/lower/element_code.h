@@ -6,7 +6,8 @@ namespace nnm::lower {
 /// Writes blocks for one element. What they assign stays in registers until `store`.
 class ElementCode : public BlockWriter {
  public:
-  ElementCode(Evaluator& values, Value index);
+  ElementCode(Evaluator& values, const Element& element);
+  ElementCode(Evaluator& values, Value index) : ElementCode(values, Element{index, index}) {}
 
   Value evaluate(model::ExprId expr) { return values.scalar(expr, frame_); }
   Value get(model::VariableId variable);

@@ -12,6 +12,7 @@ MemoKey Evaluator::key(ExprId id, const Frame& frame, const Values& indices) {
   constexpr uint32_t none = UINT32_MAX;
   MemoKey key{static_cast<uint32_t>(id), none, none};
   if (traits_[id].is_open && frame.element) key[1] = static_cast<uint32_t>(frame.element->index.id);
+  if (traits_[id].is_open && frame.element && frame.element->pre) key[2] = static_cast<uint32_t>(frame.element->key.id);
   if (traits_[id].is_open && !frame.element && frame.position) key[2] = static_cast<uint32_t>(frame.position->id);
   for (const Value index : indices) key.push_back(static_cast<uint32_t>(index.id));
   return key;

@@ -138,7 +138,7 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
           .site = linker.site(group.span),
           .source = describe(linker, connection.source),
           .target = describe(linker, connection.target),
-          .port = port_of(linker, connection.target.population, connection.target_variable),
+          .port = port_of(linker, connection.target.population, *connection.target_variable),
           .rule = connection.rule,
           .rule_site = linker.site(model[connection.rule_site].span),
           .repeats = connection.repeats,
@@ -154,8 +154,8 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
       value.kernel = add_pair_kernel(linker, group, model[variable].name, first, true);
     return value;
   };
-  info.weight = synapse_value(connection.weight, connection.first_weight);
-  info.delay = synapse_value(connection.delay, connection.first_delay);
+  info.weight = synapse_value(connection.weight, connection.first_values.at(connection.weight));
+  info.delay = synapse_value(connection.delay, connection.first_values.at(connection.delay));
 }
 
 }  // namespace

@@ -64,7 +64,9 @@ void StatementCode::perform(const model::Statement& statement) {
   } else if (const auto* each = std::get_if<model::Each>(&node)) {
     write(*each);
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
-    write(*connect);
+    out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
+  } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {
+    out.call(static_cast<int64_t>(Service::Count) + invoke->routine, {});
   } else if (const auto* spikes = std::get_if<model::RecordSpikes>(&node)) {
     write(*spikes, span);
   } else if (const auto* record = std::get_if<model::RecordValues>(&node)) {
@@ -119,14 +121,6 @@ void StatementCode::write(const model::Each& each) {
     values.lanes(out.integer(0), values.scalar(model[each.group].population()->size), visit);
   }
   for (const model::VariableId variable : model::assigned_variables(model, each.body)) note_assignment(out, variable);
-}
-
-void StatementCode::write(const model::Connect& connect) {
-  const model::Connection& connection = *model[connect.group].connection();
-  for (const auto& [variable, value] :
-       {std::pair(connection.weight, connection.first_weight), std::pair(connection.delay, connection.first_delay)})
-    if (!model[variable].varies_by_element) out.write(out.linker.slot_of(variable), values.scalar(value));
-  out.service(Service::Connect, {out.integer(out.linker.index_of(connect.group))});
 }
 
 void StatementCode::start_recording(runtime::RecordingInfo recording, std::optional<ExprId> indices) {

@@ -16,7 +16,6 @@ class StatementCode : public BlockWriter {
 
   void write(const model::Run& run, Span span);
   void write(const model::Each& each);
-  void write(const model::Connect& connect);
   void write(const model::RecordSpikes& record, Span span);
   void write(const model::RecordValues& record, Span span);
   void start_recording(runtime::RecordingInfo recording, std::optional<model::ExprId> indices);

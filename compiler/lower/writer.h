@@ -1,6 +1,6 @@
 #pragma once
-#include <boost/container/small_vector.hpp>
 #include <optional>
+#include <vector>
 
 #include "compiler/kernel/builder.h"
 #include "compiler/lower/linker.h"
@@ -8,7 +8,7 @@
 namespace nnm::lower {
 
 using kernel::Value;
-using Values = boost::container::small_vector<Value, 2>;
+using Values = std::vector<Value>;
 
 /// When a kernel runs, which decides what it may assume and call.
 enum class Phase : uint8_t {

@@ -101,6 +101,9 @@ std::string_view name(Op op) {
     case Op::Concatenate: return "concatenate";
     case Op::SpikeTimes: return "spike_times";
     case Op::SpikeIndices: return "spike_indices";
+    case Op::Transpose: return "transpose";
+    case Op::SynapseSum: return "synapse_sum";
+    case Op::Past: return "past";
   }
   return {};
 }

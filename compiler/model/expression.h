@@ -87,6 +87,10 @@ enum class Op : uint8_t {
   Concatenate,
   SpikeTimes,  ///< The spikes recorded so far from group `id`.
   SpikeIndices,
+  Transpose,  ///< The operand with its axes in reverse order.
+  // The plan replaces these.
+  SynapseSum,  ///< For each neuron on side `number` of connection `id`, the operand summed over its synapses.
+  Past,        ///< An array, an index into it and a number of steps: that element as it was so long ago.
 };
 
 inline constexpr int64_t open_end = INT64_MIN;

@@ -1,44 +1,23 @@
 // The elaborated network and its protocol. Names are resolved, functions are expanded and units remain only to show
 // values in.
 #pragma once
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "compiler/diagnostics/sources.h"
-#include "compiler/model/expression.h"
-#include "runtime/vocabulary.h"
+#include "compiler/model/statement.h"
 
 namespace nnm::model {
 
-using runtime::Reduction;
 using runtime::Rule;
-using runtime::Unit;
-
-/// An index into `Model::units`. The first is that of a plain number.
-enum class UnitId : uint32_t {};
-
-enum class Distribution : uint8_t { Uniform, Normal, Lognormal, Exponential, Gamma, Bernoulli, Poisson, Randint };
-
-/// A mention in the source that can fail at run time or draws random numbers.
-struct Site {
-  /// How often a draw is made again for one element.
-  enum class Renewal : uint8_t { Never, EachStep, EachExecution };
-
-  Span span;
-  std::string subject;  ///< What a failure's message calls it: "an index".
-  Reduction reduction = Reduction::Sum;
-  Distribution distribution = Distribution::Normal;
-  Renewal renewal = Renewal::EachStep;
-  bool bounded = false;  ///< Whether a draw's last two operands are its lowest and highest values.
-  uint64_t stream = 0;   ///< Made from names, so that other parts of the model do not affect it.
-};
 
 struct Variable {
   enum class Role : uint8_t {
     Param,
     State,
+    Input,     ///< The sum of what continuous connections send. The plan replaces it.
     Internal,  ///< Kept by the compiler for a group: counts, refractory times, coefficients.
     Local,     ///< Lives for one execution of a block, for one element.
   };
@@ -54,89 +33,6 @@ struct Variable {
   std::optional<VariableId> held_until;  ///< While `Step` is at most this, it ignores its equation and all input.
   bool varies_by_element = false;        ///< If not, a group stores it once.
   bool changes_while_running = false;    ///< By an equation, a handler or a connection.
-};
-
-/// Literal text, then optionally a value.
-struct TextPiece {
-  std::string text;
-  std::optional<ExprId> value;
-  UnitId unit{};
-  std::string format;
-};
-using Text = std::vector<TextPiece>;
-
-struct Statement;
-using Block = std::vector<Statement>;
-
-/// The target is a `Read`, an `Own`, an `Own` inside `Over`, or subscripts of the first or the last.
-struct Assign {
-  ExprId target;
-  ExprId value;
-};
-struct If {
-  ExprId condition;
-  Block if_true, if_false;
-};
-/// Repeats while `condition` holds. `next` runs after each pass, also one that `Continue` cut short.
-struct Loop {
-  ExprId condition;
-  Block body, next;
-};
-struct Break {};
-struct Continue {};
-struct Run {
-  ExprId steps;
-  std::optional<ExprId> until;
-};
-struct Print {
-  Text text;
-};
-/// Ends the run, as a failed `assert` does.
-struct Fail {
-  Text text;
-};
-/// Ends the run because of a value in the model. Unlike `Fail`, it may stand in code for one element.
-struct Refuse {
-  std::string kind, message;
-};
-struct Report {
-  Text name;
-  ExprId value;
-  UnitId unit{};
-};
-struct RecordSpikes {
-  std::string name;
-  GroupId group;
-  std::optional<ExprId> indices;  ///< Absent for the whole population.
-};
-struct RecordValues {
-  std::string name;
-  std::string column;
-  ExprId value;
-  UnitId unit{};
-  ExprId interval;                ///< In steps.
-  std::optional<ExprId> indices;  ///< What to number the columns with, if not their positions.
-};
-/// Runs a block, written for one element, on each element of a group or on those listed.
-struct Each {
-  GroupId group;
-  std::optional<ExprId> indices;
-  Block body;
-};
-/// Fixes the step and the seed.
-struct SetClock {
-  ExprId dt, seed;
-};
-/// Makes a connection's synapses.
-struct Connect {
-  GroupId group;
-};
-
-struct Statement {
-  Span span;
-  std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Refuse, Report, RecordSpikes, RecordValues, Each,
-               SetClock, Connect>
-      node;
 };
 
 struct Equation {
@@ -161,6 +57,7 @@ struct Firing {
 struct Selection {
   GroupId population{};
   ExprId start{}, count{}, stride{};
+  bool is_contiguous = false;  ///< Whether `stride` is sure to be 1.
 };
 
 /// An independent Poisson train for each of some neurons.
@@ -184,11 +81,30 @@ struct Population {
   };
   std::optional<Replay> replay;
   std::vector<Background> backgrounds;
+  std::optional<SiteId> asynchronous;  ///< If set, `on_step` runs for one neuron at a time, in an order drawn here.
+};
+
+/// What a synapse does when the neuron at one of its ends fires.
+struct Handler {
+  Span span;
+  Side event = Side::Pre;
+  bool is_arrival = true;      ///< Whether it is `on pre`, which precedes `on post`. In reverse, its event is `Post`.
+  std::optional<ExprId> wait;  ///< In steps, besides any delay of a spike from `Pre`. It reads a global.
+  Block body;
+};
+
+/// What each synapse adds to an input, all the time.
+struct Flow {
+  Span span;
+  VariableId input{};
+  Side side = Side::Post;
+  ExprId value{};
 };
 
 struct Connection {
   Selection source, target;
-  VariableId target_variable{};
+  /// Set if the synapses only add `w` to this variable when a spike arrives, which the runtime does by itself.
+  std::optional<VariableId> target_variable;
   Rule rule = Rule::All;
   SiteId rule_site{};
   std::vector<ExprId> rule_arguments;
@@ -196,7 +112,9 @@ struct Connection {
   std::optional<ExprId> where;
   bool is_matrix = false;  ///< Whether its variables read as target-by-source matrices.
   VariableId weight{}, delay{};
-  ExprId first_weight{}, first_delay{};  ///< For the current synapse.
+  std::map<VariableId, ExprId> first_values;  ///< For the current synapse. They read none of its variables.
+  std::vector<Handler> handlers;
+  std::vector<Flow> flows;
 };
 
 /// Elements that share variables, equations and handlers: the neurons of a population, or the synapses of a connection.
@@ -227,6 +145,7 @@ struct Model {
   std::vector<VariableId> parameters;  ///< The globals that `--set` overrides.
   Block initialise;                    ///< Gives neurons their first values, and makes synapses.
   Block statements;
+  std::deque<Procedure> procedures;
 
   const Expr& operator[](ExprId id) const { return expressions[id]; }
   Variable& operator[](VariableId id) { return variables[static_cast<size_t>(id)]; }

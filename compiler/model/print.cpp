@@ -13,7 +13,8 @@ namespace {
 constexpr size_t longest_inline_text = 60;
 
 constexpr std::array type_names{"bool", "int", "real"};
-constexpr std::array role_names{"param", "state", "internal", "local"};
+constexpr std::array side_names{"pre", "post"};
+constexpr std::array role_names{"param", "state", "input", "internal", "local"};
 constexpr std::array method_names{"automatic", "exact",          "euler",         "exponential_euler",
                                   "rk4",       "backward_euler", "crank_nicolson"};
 constexpr std::array distribution_names{"uniform", "normal",    "lognormal", "exponential",
@@ -120,14 +121,16 @@ class Printer {
   void details(const Connection& connection) {
     selection("from", connection.source);
     selection("to", connection.target);
-    line("adds to {}", model_[connection.target_variable].name);
+    if (connection.target_variable) line("adds to {}", model_[*connection.target_variable].name);
     std::vector<std::string> arguments;
     for (const ExprId argument : connection.rule_arguments) arguments.push_back(text(argument));
     if (connection.repeats) arguments.emplace_back("repeats");
     line("by {}({})", spelling(rule_names, connection.rule), fmt::join(arguments, ", "));
     if (connection.where) line("where {}", text(*connection.where));
-    line("w = {}", text(connection.first_weight));
-    line("delay = {}", text(connection.first_delay));
+    for (const auto& [variable, value] : connection.first_values) line("{} = {}", model_[variable].name, text(value));
+    for (const Handler& handler : connection.handlers)
+      section(fmt::format("on {}{}", spelling(side_names, handler.event), clause("after", handler.wait)), handler.body);
+    for (const Flow& flow : connection.flows) statement(Send{flow.input, flow.side, flow.value});
   }
 
   void selection(std::string_view title, const Selection& part) {
@@ -178,6 +181,11 @@ class Printer {
     line("dt {}", text(node.dt));
     line("seed {}", text(node.seed));
   }
+  void statement(const Send& node) {
+    line("send {} to {}.{}", text(node.value), spelling(side_names, node.side), model_[node.variable].name);
+  }
+  void statement(const ClearSpikes& node) { line("clear the spikes of {}", model_[node.group].name); }
+  void statement(const Invoke& node) { line("invoke routine {}", node.routine); }
   void statement(const Connect& node) { line("connect {}", model_[node.group].name); }
 
   std::string clause(std::string_view word, std::optional<ExprId> value) {

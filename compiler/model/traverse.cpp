@@ -60,12 +60,21 @@ struct Roots {
     } else if constexpr (std::is_same_v<Kind, Selection>) {
       of(part.start, part.count, part.stride);
     } else if constexpr (std::is_same_v<Kind, Connection>) {
-      of(part.source, part.target, part.rule_arguments, part.where, part.first_weight, part.first_delay);
+      of(part.source, part.target, part.rule_arguments, part.where, part.first_values, part.handlers, part.flows);
+    } else if constexpr (requires { part.second; }) {
+      of(part.second);
+    } else if constexpr (std::is_same_v<Kind, Handler>) {
+      of(part.wait, part.body);
+    } else if constexpr (std::is_same_v<Kind, Flow> || std::is_same_v<Kind, Send>) {
+      of(part.value);
+    } else if constexpr (std::is_same_v<Kind, Procedure>) {
+      of(part.body);
     } else if constexpr (std::is_same_v<Kind, Group>) {
       of(part.equations, part.on_step);
       std::visit(*this, part.kind);
     } else {
-      static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect> || std::is_same_v<Kind, Refuse>,
+      static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect> || std::is_same_v<Kind, Refuse> ||
+                        std::is_same_v<Kind, ClearSpikes> || std::is_same_v<Kind, Invoke>,
                     "a new part of the model must list its expressions here");
     }
   }
@@ -111,12 +120,28 @@ void for_each_statement(const Block& block, const std::function<void(const State
   for (const Statement& statement : block) for_each_statement(statement, visit);
 }
 
+void for_each_protocol(Model& model, const std::function<void(Block&)>& visit) {
+  visit(model.statements);
+  for (Procedure& procedure : model.procedures) visit(procedure.body);
+}
+
+Block protocol(const Model& model) {
+  Block all = model.statements;
+  for (const Procedure& procedure : model.procedures)
+    all.insert(all.end(), procedure.body.begin(), procedure.body.end());
+  return all;
+}
+
+void for_each_expression(Statement& statement, const std::function<void(ExprId&)>& visit) {
+  visit_roots(visit, statement);
+}
+
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit) { visit_roots(visit, block); }
 
 void for_each_expression(Group& group, const std::function<void(ExprId&)>& visit) { visit_roots(visit, group); }
 
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit) {
-  visit_roots(visit, model.settings, model.initialise, model.groups, model.statements);
+  visit_roots(visit, model.settings, model.initialise, model.groups, model.statements, model.procedures);
 }
 
 std::vector<ExprId> expressions_of(const Block& block) { return roots_of(block); }

@@ -9,7 +9,13 @@ namespace nnm::model {
 void for_each_statement(const Statement& statement, const std::function<void(const Statement&)>& visit);
 void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
 
+/// Visits the file's statements, then the body of each of its procedures.
+void for_each_protocol(Model& model, const std::function<void(Block&)>& visit);
+/// A copy of all those, in one block.
+Block protocol(const Model& model);
+
 /// Visits the root of each expression that a block or a model holds; `visit` may replace it.
+void for_each_expression(Statement& statement, const std::function<void(ExprId&)>& visit);
 void for_each_expression(Block& block, const std::function<void(ExprId&)>& visit);
 void for_each_expression(Group& group, const std::function<void(ExprId&)>& visit);
 void for_each_expression(Model& model, const std::function<void(ExprId&)>& visit);

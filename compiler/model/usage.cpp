@@ -42,7 +42,7 @@ void mark_changes(Model& model) {
   for (const Group& group : model.groups) {
     for (const Equation& equation : group.equations) mark(equation.variable);
     mark_targets(group.on_step);
-    if (const Connection* connection = group.connection()) mark(connection->target_variable);
+    if (const Connection* connection = group.connection()) mark(*connection->target_variable);
     if (const Population* population = group.population()) {
       for (const Background& background : population->backgrounds) mark(background.target_variable);
       if (population->firing) mark_targets(population->firing->on_spike);
@@ -63,8 +63,9 @@ bool spread_variation(Model& model) {
     });
   for (const Group& group : model.groups)
     if (const Connection* connection = group.connection()) {
-      mark(connection->weight, [&] { return varies_by_element(model, connection->first_weight); });
-      mark(connection->delay, [&] { return varies_by_element(model, connection->first_delay); });
+      mark(connection->weight,
+           [&] { return varies_by_element(model, connection->first_values.at(connection->weight)); });
+      mark(connection->delay, [&] { return varies_by_element(model, connection->first_values.at(connection->delay)); });
     }
   return found;
 }

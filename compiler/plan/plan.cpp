@@ -95,9 +95,9 @@ class PopulationPlanner {
 
   void plan_connection(const model::Connection& connection) {
     const bool delays_differ = model_[connection.delay].varies_by_element;
-    const bool is_undelayed = model_.expressions.constant(connection.first_delay) == 0.0;
-    add_port(connection.target_variable,
-             delays_differ || (!is_undelayed && is_involved_in_firing(connection.target_variable)));
+    const bool is_undelayed = model_.expressions.constant(connection.first_values.at(connection.delay)) == 0.0;
+    add_port(*connection.target_variable,
+             delays_differ || (!is_undelayed && is_involved_in_firing(*connection.target_variable)));
   }
 
   void plan_background(size_t index) {
@@ -142,9 +142,10 @@ void announce_delays(model::Model& model) {
   for (const model::Group& group : model.groups) {
     const model::Connection* connection = group.connection();
     if (connection != nullptr && !model[connection->delay].varies_by_element &&
-        !model.expressions.contains(connection->first_delay, is_known_later))
+        !model.expressions.contains(connection->first_values.at(connection->delay), is_known_later))
       model.settings.push_back(
-          {model[connection->delay].span, model::Assign{model.value_of(connection->delay), connection->first_delay}});
+          {model[connection->delay].span,
+           model::Assign{model.value_of(connection->delay), connection->first_values.at(connection->delay)}});
   }
 }
 
@@ -154,6 +155,10 @@ void hoist_from_connections(model::Model& model) {
     if (const auto* connect = std::get_if<model::Connect>(&statement.node))
       model::for_each_expression(model[connect->group],
                                  [&](ExprId& expr) { expr = hoist_arrays(model, expr, statement.span, initialise); });
+    if (const auto* connect = std::get_if<model::Connect>(&statement.node))
+      for (const auto& [variable, value] : model[connect->group].connection()->first_values)
+        if (!model[variable].varies_by_element)
+          initialise.push_back({statement.span, model::Assign{model.value_of(variable), value}});
     initialise.push_back(std::move(statement));
   }
   model.initialise = std::move(initialise);

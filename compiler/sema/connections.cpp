@@ -269,13 +269,12 @@ class ConnectionChecker {
       return element_of(value, std::array{connection.target.count, connection.source.count},
                         std::array{position_in(connection.target, Op::Post), position_in(connection.source, Op::Pre)});
     };
-    connection.first_weight = for_synapse(weight);
-    connection.first_delay = for_synapse(delay);
     const Quantity w = add_variable(context_, {"w", weight.span}, Role::Param, {Type::Real, weight.measure}, 0, group);
     const Quantity wait =
         add_variable(context_, {"delay", delay.span}, Role::Param, {Type::Real, delay.measure}, 0, group);
     connection.weight = context_.model[w.expr].variable();
     connection.delay = context_.model[wait.expr].variable();
+    connection.first_values = {{connection.weight, for_synapse(weight)}, {connection.delay, for_synapse(delay)}};
     context_.model[group].kind = connection;
     scope.add(span_, model::Connect{group});
 

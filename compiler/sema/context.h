@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "compiler/diagnostics/diagnostics.h"
@@ -19,6 +20,8 @@ struct PopulationFacts {
   bool has_one_deadline = false;  ///< Whether its holds always end when its refractory time does.
   std::function<void()> finish;   ///< Checks its equations and handlers, once.
 };
+
+struct ProcedureFacts;
 
 /// The state of one elaboration.
 class Context {
@@ -77,6 +80,7 @@ class Context {
   std::set<model::VariableId> immutable;
   std::map<std::string, Span> recordings;
   std::vector<std::pair<model::GroupId, Span>> spike_reads;
+  std::shared_ptr<ProcedureFacts> procedures;
   std::set<const void*> used_declarations;
 
   /// How deep evaluation is now, and how much work it has done inside the outermost call of a function.

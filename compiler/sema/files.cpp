@@ -81,10 +81,7 @@ void Files::declare_item(Scope& scope, FileId file, const ast::Item& item, bool 
   if (const auto* function = item.as<ast::Function>()) scope.define(function->name, Function{function, &scope});
   if (const auto* definition = item.as<ast::Definition>())
     scope.define(definition->name, Definition{definition, &scope});
-  if (const auto* procedure = item.as<ast::Procedure>())
-    scope.declare(procedure->name, [&, procedure]() -> Value {
-      context_.refuse_unimplemented(procedure->name.span, "procedures outside neurons");
-    });
+  if (const auto* procedure = item.as<ast::Procedure>()) scope.define(procedure->name, Procedure{{procedure, &scope}});
   if (const auto* command = as_command(item, ast::Command::Kind::Import)) {
     // Names that the file might have declared are not reported as unknown.
     scope.may_lack_names =

@@ -77,6 +77,8 @@ void require_first(Context& context, const ast::Item*& first, const ast::Item& i
   first = &item;
 }
 
+ast::Name label_name(Scope& scope, const ast::Label& label) { return plain_name(scope.context, label); }
+
 const ast::Name& plain_name(Context& context, const ast::Label& label) {
   if (!label.indices.empty()) context.refuse_unimplemented(label.indices.front()->span, "indexed declarations");
   return label.name;

@@ -12,6 +12,8 @@ const ast::Command* as_command(const ast::Item& item, ast::Command::Kind kind);
 /// Reports the second of two items of which a block can have one.
 void require_first(Context& context, const ast::Item*& first, const ast::Item& item);
 
+/// The declared name with the values of its indices: `link[0, 1]`.
+ast::Name label_name(Scope& scope, const ast::Label& label);
 /// The declared name, which must have no indices.
 const ast::Name& plain_name(Context& context, const ast::Label& label);
 

@@ -3,6 +3,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/network_statements.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
 
@@ -14,11 +15,14 @@ using model::Op;
 namespace {
 
 /// `cells[:3].v` is recorded as `cells.v`.
-std::optional<std::string> path_of(const ast::Expr& expr) {
+std::optional<std::string> path_of(Scope& scope, const ast::Expr& expr) {
   if (const auto* name = expr.as<ast::Name>()) return name->text;
-  if (const auto* index = expr.as<ast::Index>()) return path_of(*index->object);
+  if (const auto* index = expr.as<ast::Index>()) {
+    const auto declared = indexed_name(scope, *index);
+    return declared ? declared : path_of(scope, *index->object);
+  }
   const auto* member = expr.as<ast::Member>();
-  const auto owner = member != nullptr ? path_of(*member->object) : std::nullopt;
+  const auto owner = member != nullptr ? path_of(scope, *member->object) : std::nullopt;
   return owner ? std::optional(*owner + "." + member->name.text) : std::nullopt;
 }
 
@@ -35,8 +39,9 @@ std::optional<ExprId> picked_indices(Context& context, ExprId value) {
   return context.node(Op::Subscript, model::Type::Int, expr.rank, {operands.data(), operands.size()}, expr.id);
 }
 
-std::string claim_recording_name(Context& context, const ast::Record& record) {
-  const auto name = record.label ? plain_name(context, *record.label).text : path_of(*record.value);
+std::string claim_recording_name(Scope& scope, const ast::Record& record) {
+  Context& context = scope.context;
+  const auto name = record.label ? label_name(scope, *record.label).text : path_of(scope, *record.value);
   const Span span = record.label ? record.label->name.span : record.value->span;
   if (!name)
     throw Reported(context.error(span, "unnamed-recording", "this recording needs a name for its file")
@@ -105,12 +110,12 @@ void check_record(Scope& scope, const ast::Record& record, Span span) {
     if (record.interval)
       throw Reported(
           context.error(record.interval->span, "misplaced", "spikes are recorded as they happen, not at intervals"));
-    model::RecordSpikes result{claim_recording_name(context, record), spikes->neurons.group};
+    model::RecordSpikes result{claim_recording_name(scope, record), spikes->neurons.group};
     if (!spikes->neurons.picks.empty()) result.indices = indices_of(context, spikes->neurons);
     return scope.add(span, std::move(result));
   }
   const Operand operand = as_operand(context, value, record.value->span);
-  model::RecordValues result{.name = claim_recording_name(context, record),
+  model::RecordValues result{.name = claim_recording_name(scope, record),
                              .value = freeze_picks(scope, operand.expr, operand.span),
                              .unit = context.unit(operand.measure),
                              .interval = context.integer(1)};

@@ -139,38 +139,4 @@ Type promote(Context& context, std::span<Operand> operands) {
   return is_int ? Type::Int : Type::Real;
 }
 
-std::optional<double> known_value(Context& context, ExprId expr) {
-  return context.model.expressions.constant(context.model.expressions.rewrite(expr, [&](ExprId part) {
-    if (context.model[part].op != Op::Read) return part;
-    const auto setting = context.settings.find(context.model[part].variable());
-    return setting == context.settings.end() ? part : setting->second;
-  }));
-}
-
-bool is_setting(const Context& context, ExprId expr) {
-  return !context.model.expressions.contains(expr, [&](const model::Expr& part) {
-    switch (part.op) {
-      case Op::Read: return !context.settings.contains(part.variable());
-      case Op::Size: return context.model[part.group()].connection() != nullptr;
-      case Op::Own:
-      case Op::Pre:
-      case Op::Post:
-      case Op::Step:
-      case Op::Time:
-      case Op::SpikeTimes:
-      case Op::SpikeIndices: return true;
-      default: return false;
-    }
-  });
-}
-
-void require_setting(Context& context, const Operand& operand, std::string_view subject) {
-  if (!is_setting(context, operand.expr))
-    throw Reported(context
-                       .error(operand.span, "not-constant",
-                              "{} must be known before the network is built, but {} reads a variable", subject,
-                              context.quote(operand.span))
-                       .help("use numbers, and `param`s and `let`s made from them"));
-}
-
 }  // namespace nnm::sema

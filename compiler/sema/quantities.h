@@ -1,6 +1,6 @@
 // Checks and conversions that many constructs apply to a quantity.
 #pragma once
-#include "compiler/sema/context.h"
+#include "compiler/sema/known.h"
 
 namespace nnm::sema {
 
@@ -38,11 +38,5 @@ model::ExprId as_type(Context& context, const Operand& operand, model::Type type
 
 /// Converts operands to the type that arithmetic on them has: int if none is a real other than a whole literal.
 model::Type promote(Context& context, std::span<Operand> operands);
-
-/// The value of an expression of constants and of the file's parameters.
-std::optional<double> known_value(Context& context, model::ExprId expr);
-/// Whether an expression reads only what is fixed before the network is built.
-bool is_setting(const Context& context, model::ExprId expr);
-void require_setting(Context& context, const Operand& operand, std::string_view subject);
 
 }  // namespace nnm::sema

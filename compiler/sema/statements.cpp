@@ -9,6 +9,7 @@
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/limits.h"
+#include "compiler/sema/network_statements.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -180,6 +181,7 @@ Value check_local(Scope& scope, const ast::Binding& binding) {
 }
 
 void check_statement(Scope& scope, const ast::Item& item) {
+  if (check_network_statement(scope, item)) return;
   const auto* binding = item.as<ast::Binding>();
   if (binding != nullptr && (binding->kind == ast::Binding::Kind::Let || binding->kind == ast::Binding::Kind::Var)) {
     // The name is declared after its value, which may read an outer one of the same name.

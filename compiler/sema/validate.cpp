@@ -87,7 +87,8 @@ void validate(Context& context) {
     if (const model::Connection* connection = group.connection()) {
       model::Block values;
       for (const ExprId value :
-           {connection->first_weight, connection->first_delay, connection->where.value_or(connection->first_delay)})
+           {connection->first_values.at(connection->weight), connection->first_values.at(connection->delay),
+            connection->where.value_or(connection->first_values.at(connection->delay))})
         values.push_back({group.span, model::If{value}});
       attempt([&] { check_independence(context, values, [](model::VariableId) { return false; }); });
     }

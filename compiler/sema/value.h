@@ -47,6 +47,11 @@ struct Bundle {
   std::string_view kind;  ///< For messages: "a connection".
   Scope* members = nullptr;
   std::optional<model::ExprId> size;
+  std::optional<model::GroupId> group;      ///< Of a connection's synapses.
+  std::optional<model::ExprId> is_enabled;  ///< Of a rule: the global that `enable` and `disable` set.
+  /// Whether `members` are written for one element, and so must be read across `neurons` or the group.
+  bool is_per_element = false;
+  std::optional<Neurons> neurons;
 };
 
 /// A declaration, with the names that it can see.
@@ -73,8 +78,14 @@ struct Builtin {
 /// The model that fires at given times.
 struct Replay {};
 
-using Value =
-    std::variant<Quantity, String, Neurons, Spikes, Bundle, Function, Definition, Procedure, const Builtin*, Replay>;
+/// The things that are declared under one name with indices: `layer[0]`, `layer[1]`.
+struct Family {
+  std::string name;
+  Scope* members = nullptr;  ///< Named with their indices.
+};
+
+using Value = std::variant<Quantity, String, Neurons, Spikes, Bundle, Function, Definition, Procedure, const Builtin*,
+                           Replay, Family>;
 
 /// For messages: "a population".
 std::string_view kind_of(const Value& value);

@@ -103,12 +103,7 @@ ExprId add_setting(Context& context, const ast::Name& name, const Quantity& valu
   const ExprId read = add_variable(context, name, Role::Param, {expr.type, value.measure}, expr.rank).expr;
   context.model.settings.push_back({name.span, model::Assign{read, value.expr}});
   const model::VariableId variable = context.model[read].variable();
-  const auto known = known_value(context, value.expr);
-  const auto constant = [&](double number) {
-    if (expr.type == Type::Bool) return context.model.expressions.boolean(number != 0);
-    return expr.type == Type::Int ? context.integer(static_cast<int64_t>(number)) : context.real(number);
-  };
-  context.settings.emplace(variable, known ? constant(*known) : read);
+  context.settings.emplace(variable, simplify_known(context, value.expr, read));
   context.immutable.insert(variable);
   return read;
 }

@@ -64,6 +64,10 @@ void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
   }
 }
 
+int64_t Runner::serve(NetworkService /*service*/, const Slot* /*arguments*/) {
+  throw std::logic_error("this runtime has no services for synapses");
+}
+
 void Runner::prepare_populations() {
   for (const PopulationInfo& info : machine_.program().populations) {
     if (!info.prepare || machine_[info.stale].integer == 0) continue;

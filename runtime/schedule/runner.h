@@ -18,6 +18,7 @@ class Runner {
   double seconds() const { return std::chrono::duration<double>(spent_).count(); }
 
   void run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site);
+  int64_t serve(NetworkService service, const Slot* arguments);
   /// Takes the first samples of recordings that no run has followed.
   void take_first_samples();
   /// Flushes the files if that has not been done for a while.
