@@ -19,6 +19,8 @@ if "NNM_TEST_DATA" in os.environ:
     config.available_features.add("test-data")
 
 config.substitutions += [
+    ("%run", "nnmc run --quiet --overwrite --out %t.out"),
+    ("%exits", "sh " + shlex.quote(os.path.join(config.test_source_root, "Inputs", "exits.sh"))),
     ("%examples", shlex.quote(os.path.join(config.source_root, "examples"))),
     ("%root", shlex.quote(config.source_root)),
     ("%build", shlex.quote(config.build_root)),
