@@ -55,9 +55,10 @@ Slot Machine::call(KernelIndex index) {
   return result;
 }
 
-void Machine::raise(Status status, const double* details, const std::string& when) const {
+void Machine::raise(Status status, const double* details, std::optional<int64_t> step) const {
   if (status == service_failed) std::rethrow_exception(service_failure_);
   const Check& check = program_.checks.at(status - 1);
+  const std::string when = step ? fmt::format(" (at t = {})", clock_.show_time(*step)) : "";
   throw Error(check.is_model_error ? Error::Cause::Model : Error::Cause::Run, check.site, check.kind,
               fmt::format(fmt::runtime(check.message), details[0], details[1], details[2]) + when);
 }

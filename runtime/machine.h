@@ -16,6 +16,11 @@ Error model_error(SiteIndex site, std::string kind, fmt::format_string<Arguments
   return {Error::Cause::Model, site, std::move(kind), fmt::format(format, std::forward<Arguments>(arguments)...)};
 }
 
+template <class... Arguments>
+Error run_error(SiteIndex site, std::string kind, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return {Error::Cause::Run, site, std::move(kind), fmt::format(format, std::forward<Arguments>(arguments)...)};
+}
+
 /// A program's globals and kernels: what every other part of the runtime works on.
 class Machine {
  public:
@@ -39,8 +44,16 @@ class Machine {
   /// These throw if the kernel fails. Several threads may call kernels that use no service.
   void call(KernelIndex index, Slot* arguments);
   Slot call(KernelIndex index);
-  /// Throws what a kernel's status stands for, adding `when` to the message of a failed check.
-  [[noreturn]] void raise(Status status, const double* details, const std::string& when = {}) const;
+  /// Throws what a kernel's status stands for, adding the time of `step` to the message of a failed check.
+  [[noreturn]] void raise(Status status, const double* details, std::optional<int64_t> step = {}) const;
+  /// An error in a value that a run begins with: the model's fault before the first step, and the run's after it.
+  template <class... Arguments>
+  Error value_error(SiteIndex site, std::string kind, fmt::format_string<Arguments...> format,
+                    Arguments&&... arguments) const {
+    Error error = run_error(site, std::move(kind), format, std::forward<Arguments>(arguments)...);
+    if (globals_[step_slot].integer == 0) error.cause = Error::Cause::Model;
+    return error;
+  }
   /// Keeps a service's exception, which cannot pass through generated code, for `raise`.
   void keep_failure(std::exception_ptr failure) { service_failure_ = std::move(failure); }
 

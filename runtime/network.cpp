@@ -42,7 +42,6 @@ void Network::connect(size_t index) {
   require_room_for_connection(machine_, shape, tiling_);
   connections_[index] =
       std::make_unique<Connection>(machine_, shape, tiling_.populations[info.target.population].tiles);
-  machine_[info.size].integer = connections_[index]->size();
 }
 
 Connection& Network::connection(size_t index) {

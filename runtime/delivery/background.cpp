@@ -43,13 +43,13 @@ void Background::read_settings() {
   weight_ = machine_[info_.weight].real;
   const double mean = rate_ * machine_.clock().dt();
   if (!(rate_ >= 0 && mean <= largest_mean)) {
-    throw model_error(info_.site, "invalid-rate", "the rate of `{}` is {}, but must give 0 to {:g} spikes in a step",
-                      info_.name, show_real(rate_, {machine_.program().time_unit.name.empty() ? "" : "Hz"}),
-                      largest_mean);
+    throw machine_.value_error(info_.site, "bad-rate",
+                               "the rate of `{}` is {}, but must give 0 to {:g} spikes in a step", info_.name,
+                               show_real(rate_, {machine_.program().time_unit.name.empty() ? "" : "Hz"}), largest_mean);
   }
   if (!std::isfinite(weight_)) {
-    throw model_error(info_.site, "invalid-weight", "`{}` has a weight of {}, but weights must be finite", info_.name,
-                      show_real(weight_));
+    throw machine_.value_error(info_.site, "invalid-weight", "`{}` has a weight of {}, but weights must be finite",
+                               info_.name, show_real(weight_));
   }
   if (mean != mean_ && mean <= PoissonTable::largest_mean) table_ = PoissonTable(key_, mean);
   mean_ = mean;

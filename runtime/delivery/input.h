@@ -5,7 +5,7 @@
 
 namespace nnm::runtime {
 
-/// What one connection or background brings to one tile. Only the thread that owns the tile calls it.
+/// What one connection or background brings to one tile. In an epoch, only the thread that owns the tile calls it.
 class Input {
  public:
   Input() = default;
@@ -17,6 +17,8 @@ class Input {
   virtual void arrive(int64_t step) = 0;
   /// Item 4: takes the source population's spikes of this step, if its route needs them at once.
   virtual void emit(int64_t /*step*/, Spikes /*spikes*/) {}
+  /// Drops the spikes that it holds itself.
+  virtual void clear() {}
 };
 
 }  // namespace nnm::runtime

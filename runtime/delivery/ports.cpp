@@ -1,6 +1,7 @@
 #include "runtime/delivery/ports.h"
 
 #include <bit>
+#include <cstring>
 
 namespace nnm::runtime {
 namespace {
@@ -11,11 +12,15 @@ constexpr int64_t ring_elements_for_each_synapse = 2;
 
 Route best_route(const Machine& machine, const Connection& connection) {
   const ConnectionInfo& info = connection.info();
-  if (connection.size() == 0) return Route::None;
+  if (connection.size() == 0 || info.tables) return Route::None;
   if (machine.options().plain || (info.delay.kernel && info.delay.is_assigned)) return Route::Queue;
   if (connection.longest_delay() == 0) return Route::Immediate;
   if (connection.shortest_delay() == connection.longest_delay()) return Route::Shared;
-  const bool has_inbox = machine.program().populations[info.target.population].ports[info.port].inbox.has_value();
+  const std::vector<PopulationInfo>& populations = machine.program().populations;
+  // A ring sums the input of all sources, so one source's part could not be taken out again.
+  if (populations[info.source.population].is_cleared && info.source.population != info.target.population)
+    return Route::Queue;
+  const bool has_inbox = populations[info.target.population].ports[info.port].inbox.has_value();
   return has_inbox && connection.shortest_delay() > 0 && !info.weight.is_assigned ? Route::Ring : Route::Queue;
 }
 
@@ -59,6 +64,14 @@ Ports::Ports(Machine& machine, std::span<const int64_t> sizes,
       destinations_[population].push_back(
           open(machine, populations[population].ports[port], sizes[population], rings[population][port].steps));
     }
+  }
+}
+
+void Ports::clear(uint32_t population) {
+  for (const PortDestinations& port : destinations_[population]) {
+    const Destination& ring = port.delayed;
+    if (ring.mask == 0) continue;
+    std::memset(ring.values, 0, (ring.mask + 1) * ring.stride * (ring.is_single ? sizeof(float) : sizeof(double)));
   }
 }
 

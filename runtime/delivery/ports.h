@@ -18,6 +18,8 @@ class Ports {
   const PortDestinations& destinations(uint32_t population, uint32_t port) const {
     return destinations_[population][port];
   }
+  /// Drops the input that waits in the rings of a population.
+  void clear(uint32_t population);
 
  private:
   PortDestinations open(Machine& machine, const Port& port, int64_t size, int64_t ring_steps);

@@ -1,8 +1,8 @@
 #include "runtime/delivery/routes.h"
 
 #include <algorithm>
-#include <bit>
 
+#include "runtime/delivery/calendar.h"
 #include "runtime/delivery/transmit.h"
 
 namespace nnm::runtime {
@@ -70,16 +70,9 @@ class RowInput final : public SynapticInput {
 class QueueInput final : public SynapticInput {
  public:
   QueueInput(const Block& block, const double& weight, const PortDestinations& port, int64_t longest_delay)
-      : SynapticInput(block, weight, port),
-        buckets_(std::bit_ceil(std::clamp<size_t>(longest_delay + 1, fewest_buckets, most_buckets))) {}
+      : SynapticInput(block, weight, port), calendar_(longest_delay) {}
 
-  void arrive(int64_t step) override {
-    List<Event>& bucket = bucket_of(step);
-    if (bucket.empty()) return;
-    deliver(bucket, port_.delayed, step);
-    // Otherwise every bucket would come to keep room for the largest burst.
-    if (bucket.empty() && bucket.capacity() > largest_kept_bucket) bucket = List<Event>();
-  }
+  void arrive(int64_t step) override { deliver(port_.delayed, step); }
 
   void emit(int64_t step, Spikes spikes) override {
     const Rows rows = rows_of(spikes);
@@ -87,47 +80,32 @@ class QueueInput final : public SynapticInput {
       with_rows(block_, [&](auto stored) {
         for (const int32_t row : rows) {
           stored.for_each(row, [&](size_t synapse, size_t target) {
-            const int64_t arrival = step + delays[synapse];
-            (arrival == step ? undelayed_ : bucket_of(arrival))
-                .push_back(
-                    {static_cast<uint32_t>(synapse), static_cast<uint32_t>(target), static_cast<uint32_t>(arrival)});
+            calendar_.add(step + delays[synapse], {static_cast<uint32_t>(synapse), static_cast<uint32_t>(target)});
           });
         }
       });
     };
     std::visit(enqueue, block_.delays);
-    if (!undelayed_.empty()) deliver(undelayed_, port_.undelayed, step);
+    deliver(port_.undelayed, step);
   }
 
- private:
-  static constexpr size_t fewest_buckets = 64, most_buckets = 4096, largest_kept_bucket = 4096;
+  void clear() override { calendar_.clear(); }
 
+ private:
   struct Event {
     uint32_t synapse, target;
-    uint32_t arrival;  ///< The low bits of the step, which are enough because delays are limited.
   };
 
-  List<Event>& bucket_of(int64_t step) { return buckets_[step & (std::ssize(buckets_) - 1)]; }
-
-  /// Events whose delay is longer than the ring of buckets stay for another turn.
-  void deliver(List<Event>& events, const Destination& destination, int64_t step) {
+  void deliver(const Destination& destination, int64_t step) {
+    if (calendar_.most_due(step) == 0) return;
     destination.with_sink(block_.span.begin, step, [&](auto sink) {
       with_weights<typename decltype(sink)::Value>(block_, weight_, [&](auto weight_of) {
-        auto kept = events.begin();
-        for (const Event event : events) {
-          if (event.arrival == static_cast<uint32_t>(step)) {
-            sink.add(event.target, weight_of(event.synapse));
-          } else {
-            *kept++ = event;
-          }
-        }
-        events.erase(kept, events.end());
+        calendar_.take(step, [&](Event event) { sink.add(event.target, weight_of(event.synapse)); });
       });
     });
   }
 
-  std::vector<List<Event>> buckets_;
-  List<Event> undelayed_;
+  Calendar<Event> calendar_;
 };
 
 }  // namespace
@@ -138,6 +116,7 @@ int64_t history_lag(Route route, const Connection& connection) {
 
 std::string describe(Route route, const Connection& connection) {
   const int64_t shortest = connection.shortest_delay(), longest = connection.longest_delay();
+  if (connection.info().tables) return "by the code of its synapses";
   if (route == Route::None) return "no synapses";
   if (route == Route::Immediate) return "no delay";
   if (route == Route::Shared) return fmt::format("one delay of {} step{}", shortest, shortest == 1 ? "" : "s");

@@ -10,7 +10,7 @@
 namespace nnm::runtime {
 
 enum class Route : uint8_t {
-  None,       ///< There are no synapses.
+  None,       ///< There are no synapses, or generated code runs them.
   Immediate,  ///< Every delay is 0.
   Shared,     ///< Spikes wait in the history for the one delay.
   Ring,       ///< They wait there for the shortest delay, and their weights wait in the inbox for the rest.

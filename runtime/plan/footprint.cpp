@@ -2,6 +2,7 @@
 
 #include "runtime/output/text.h"
 #include "runtime/plan/form.h"
+#include "runtime/storage/tables.h"
 #include "runtime/support/memory.h"
 
 namespace nnm::runtime {
@@ -29,8 +30,34 @@ double sorting_bytes(const ConnectionInfo& info) {
   return info.rule == Rule::Outdegree ? 8 : 0;
 }
 
+Footprint measure_tables(const Machine& machine, const ConnectionShape& shape) {
+  const ConnectionInfo& info = *shape.info;
+  const SynapseTables& tables = info.tables.value();
+  const TableParts parts = table_parts(machine.program(), info);
+  const auto synapses = static_cast<double>(shape.synapses);
+  const auto index_bytes = [&](const Selection& end) {
+    const int64_t neurons = machine[machine.program().populations[end.population].size].integer;
+    return 4 * synapses + 8 * static_cast<double>(neurons);
+  };
+  int field_bytes = 0;
+  for (const Field& field : tables.fields) field_bytes += field.element_bytes;
+
+  const char* const rows = tables.rows_are_sources ? "source" : "target";
+  Footprint footprint{.storage = parts.needs_wiring() ? fmt::format("lists by {}", rows)
+                                                      : fmt::format("a matrix with a row for each {}", rows),
+                      .bytes = synapses * (field_bytes + (parts.column_synapses ? 4 : 0) + (tables.places ? 8 : 0))};
+  if (parts.column_synapses) footprint.storage += tables.rows_are_sources ? " and by target" : " and by source";
+  footprint.storage += fmt::format(", {} bytes of variables for each synapse", field_bytes);
+  if (parts.by_source) footprint.bytes += index_bytes(shape.source);
+  if (parts.by_target) footprint.bytes += index_bytes(shape.target);
+  // The fields are made last, in room that wiring has given back.
+  if (parts.needs_wiring()) footprint.temporary_bytes = synapses * std::max(4 + sorting_bytes(info) - field_bytes, 0.0);
+  return footprint;
+}
+
 Footprint measure_connection(const Machine& machine, const ConnectionShape& shape, const Tiling& tiling) {
   const ConnectionInfo& info = *shape.info;
+  if (info.tables) return measure_tables(machine, shape);
   const auto synapses = static_cast<double>(shape.synapses), rows = static_cast<double>(shape.source.count);
   double tiles = 0, row_bits = 0;
   int64_t widest = 0;
@@ -73,8 +100,10 @@ std::string describe(const ConnectionShape& shape) {
                      show_count(shape.synapses));
 }
 
-constexpr std::string_view connection_advice =
-    "make fewer synapses, or give them one weight and one delay, which then take no room";
+std::string_view advice_for(const ConnectionShape& shape) {
+  if (shape.info->tables) return "make fewer synapses, or give them fewer variables";
+  return "make fewer synapses, or give them one weight and one delay, which then take no room";
+}
 
 }  // namespace
 
@@ -117,7 +146,7 @@ void require_room_for_network(const Machine& machine, const Shapes& shapes, cons
     kept += footprint.bytes;
     temporary = std::max(temporary, footprint.temporary_bytes);
     const double bytes = footprint.bytes + footprint.temporary_bytes;
-    if (bytes > largest.bytes) largest = {bytes, describe(shape), shape.info->site, connection_advice};
+    if (bytes > largest.bytes) largest = {bytes, describe(shape), shape.info->site, advice_for(shape)};
   }
   require_memory(kept + temporary, fmt::format("the network, whose largest part is {},", largest.description),
                  Error::Cause::Model, largest.site, largest.advice);
@@ -126,7 +155,7 @@ void require_room_for_network(const Machine& machine, const Shapes& shapes, cons
 void require_room_for_connection(const Machine& machine, const ConnectionShape& shape, const Tiling& tiling) {
   const Footprint footprint = measure_connection(machine, shape, tiling);
   require_memory(footprint.bytes + footprint.temporary_bytes, describe(shape) + ",", Error::Cause::Model,
-                 shape.info->site, connection_advice);
+                 shape.info->site, advice_for(shape));
 }
 
 }  // namespace nnm::runtime

@@ -81,10 +81,11 @@ Selection read_selection(const Machine& machine, const SelectionInfo& info) {
 }
 
 ConnectionShape read_connection(const Machine& machine, const ConnectionInfo& info) {
+  const std::vector<Port>& ports = machine.program().populations[info.target.population].ports;
   ConnectionShape shape{.info = &info,
                         .source = read_selection(machine, info.source),
                         .target = read_selection(machine, info.target),
-                        .is_single = machine.program().populations[info.target.population].ports[info.port].is_single,
+                        .is_single = !info.tables && ports[info.port].is_single,
                         .is_upper_bound = info.where.has_value()};
   const int64_t sources = shape.source.count, targets = shape.target.count;
   switch (info.rule) {
@@ -103,7 +104,16 @@ ConnectionShape read_connection(const Machine& machine, const ConnectionInfo& in
     case Rule::Total: read_count(machine, shape, 1, sources * targets); break;
     case Rule::Pairs: read_pairs(machine, shape); break;
   }
+  if (!shape.is_upper_bound) check_table_size(info, shape.synapses);
   return shape;
+}
+
+void check_table_size(const ConnectionInfo& info, int64_t synapses) {
+  if (!info.tables || synapses <= INT32_MAX) return;
+  throw Error(Error::Cause::Model, info.site, "too-many-synapses",
+              fmt::format("`{}` has {} synapses, but the limit is {} for synapses with variables or code of their own",
+                          info.name, show_count(synapses), show_count(INT32_MAX)),
+              "divide it into several connections");
 }
 
 Shapes read_shapes(const Machine& machine) {
@@ -111,8 +121,8 @@ Shapes read_shapes(const Machine& machine) {
   for (const PopulationInfo& info : machine.program().populations) {
     const int64_t size = machine[info.size].integer;
     if (size < 0 || size > largest_population) {
-      throw model_error(info.site, "invalid-size", "`{}` has size {}, but a population holds 0 to {} neurons",
-                        info.name, size, show_count(largest_population));
+      throw model_error(info.site, "bad-size", "`{}` has size {}, but a population holds 0 to {} neurons", info.name,
+                        size, show_count(largest_population));
     }
     shapes.populations.push_back(size);
   }

@@ -48,6 +48,8 @@ Selection read_selection(const Machine& machine, const SelectionInfo& info);
 /// These throw if a size is out of range or a rule cannot be met.
 ConnectionShape read_connection(const Machine& machine, const ConnectionInfo& info);
 Shapes read_shapes(const Machine& machine);
+/// Throws if the connection has tables, and more synapses than they can number.
+void check_table_size(const ConnectionInfo& info, int64_t synapses);
 
 /// The error for a counted rule that has only `available` to choose from. `neuron` is the one that lacks partners.
 Error impossible_rule(const ConnectionShape& shape, int64_t available, std::optional<int32_t> neuron = {});

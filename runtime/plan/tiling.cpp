@@ -45,6 +45,7 @@ std::vector<Load> estimate_loads(const Machine& machine, const Shapes& shapes) {
         static_cast<double>(machine[info.target.count].integer) * background_cost;
   }
   for (const ConnectionShape& shape : shapes.connections) {
+    if (shape.info->tables) continue;
     Load& load = loads[shape.target.population];
     const Form form = choose_form(shape, false);
     const bool has_values = shape.info->weight.kernel || shape.info->delay.kernel;
@@ -64,8 +65,9 @@ std::vector<Load> estimate_loads(const Machine& machine, const Shapes& shapes) {
 }
 
 int64_t guess_epoch(const Machine& machine, const ConnectionInfo* first) {
-  double epoch = longest_epoch;
+  double epoch = has_hooks(machine.program()) ? 1 : longest_epoch;
   for (const ConnectionInfo& info : machine.program().connections) {
+    if (info.tables) continue;
     const double steps =
         info.delay.kernel ? assumed_shortest_varied_delay : machine.clock().steps(machine[info.delay.slot].real);
     if (steps > 0 || &info == first) epoch = std::min(epoch, std::max(1.0, steps));

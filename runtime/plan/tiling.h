@@ -8,6 +8,9 @@ namespace nnm::runtime {
 
 inline constexpr int64_t longest_epoch = 64;
 
+/// Whether generated code runs between steps, so that an epoch is one step long.
+inline bool has_hooks(const Program& program) { return program.before_step || program.after_step; }
+
 struct Tiling {
   struct Population {
     std::vector<Range> tiles;

@@ -13,8 +13,8 @@ void Replay::load(int64_t now) {
   const PopulationInfo& population = machine_.program().populations[population_];
   const std::span<const Slot> times = machine_.elements(info_.times), indices = machine_.elements(info_.indices);
   if (!indices.empty() && indices.size() != times.size()) {
-    throw model_error(population.site, "size-mismatch", "`{}` has {} `times` but {} `indices`", population.name,
-                      times.size(), indices.size());
+    throw machine_.value_error(population.site, "size-mismatch", "`{}` has {} `times` but {} `indices`",
+                               population.name, times.size(), indices.size());
   }
   const int64_t size = machine_[population.size].integer;
   const Unit& unit = machine_.program().time_unit;
@@ -23,16 +23,16 @@ void Replay::load(int64_t now) {
     const double time = times[spike].real, step = machine_.clock().steps(time);
     const int64_t neuron = indices.empty() ? 0 : indices[spike].integer;
     if (neuron < 0 || neuron >= size) {
-      throw model_error(population.site, "index-out-of-range", "`{}` has a spike for neuron {}, but its size is {}",
-                        population.name, neuron, size);
+      throw machine_.value_error(population.site, "out-of-bounds", "`{}` has a spike for neuron {}, but its size is {}",
+                                 population.name, neuron, size);
     }
     if (!std::isfinite(time)) {
-      throw model_error(population.site, "invalid-time", "`{}` has a spike at {}, but times must be finite",
-                        population.name, show_real(time, unit));
+      throw machine_.value_error(population.site, "invalid-time", "`{}` has a spike at {}, but times must be finite",
+                                 population.name, show_real(time, unit));
     }
     if (step < static_cast<double>(now)) {
-      throw model_error(population.site, "time-in-past", "`{}` has a spike at {}, but the time is already {}",
-                        population.name, show_real(time, unit), machine_.clock().show_time(now));
+      throw machine_.value_error(population.site, "time-in-past", "`{}` has a spike at {}, but the time is already {}",
+                                 population.name, show_real(time, unit), machine_.clock().show_time(now));
     }
     spikes[spike] = {static_cast<int64_t>(std::min<double>(step, Clock::last_step)), static_cast<int32_t>(neuron)};
   }

@@ -1,5 +1,8 @@
 #include "runtime/schedule/runner.h"
 
+#include <utility>
+
+#include "runtime/shuffle.h"
 #include "runtime/support/first_failure.h"
 
 namespace nnm::runtime {
@@ -11,8 +14,8 @@ constexpr double stretch_nanoseconds = 1e6, timed_run_nanoseconds = 2e3;
 /// One in this many short runs is timed. It is prime, so as not to fall in step with a protocol.
 constexpr int64_t short_runs_for_each_timed = 61;
 
-int64_t steps_lasting(double nanoseconds, const Network& network) {
-  return static_cast<int64_t>(nanoseconds / std::max(network.tiling().step_nanoseconds, 1.0)) + 1;
+int64_t steps_lasting(double nanoseconds, double step_nanoseconds) {
+  return static_cast<int64_t>(nanoseconds / std::max(step_nanoseconds, 1.0)) + 1;
 }
 
 }  // namespace
@@ -21,13 +24,15 @@ Runner::Runner(Machine& machine, const Network& network, Recordings& recordings)
     : machine_(machine),
       recordings_(recordings),
       scheduler_(machine, network, recordings),
-      longest_stretch_(steps_lasting(stretch_nanoseconds, network)),
-      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network)) {}
+      hooks_(machine, network, scheduler_),
+      longest_stretch_(
+          has_hooks(machine.program()) ? 1 : steps_lasting(stretch_nanoseconds, network.tiling().step_nanoseconds)),
+      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network.tiling().step_nanoseconds)) {}
 
 void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site) {
-  if (steps < 0) throw model_error(site, "invalid-duration", "a run cannot last a negative time ({} steps)", steps);
+  if (steps < 0) throw run_error(site, "bad-duration", "a run cannot last a negative time ({} steps)", steps);
   if (steps >= Clock::last_step - machine_[step_slot].integer) {
-    throw model_error(site, "invalid-duration", "a run of {} steps would pass the limit of 2^62 steps in all", steps);
+    throw run_error(site, "bad-duration", "a run of {} steps would pass the limit of 2^62 steps in all", steps);
   }
   int64_t runs_represented = 1;
   if (steps < shortest_timed_run_ && ++short_runs_ > short_runs_for_each_timed) {
@@ -43,18 +48,19 @@ void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site
 
 void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
   prepare_populations();
-  scheduler_.begin_run();
+  hooks_.begin_run();
   const int64_t start = machine_[step_slot].integer, end = start + steps;
   if (recordings_.next_sample() <= start) recordings_.sample(start);
 
   for (int64_t now = start; now < end;) {
     int64_t stretch = until ? 1 : std::min(end, recordings_.next_sample()) - now;
     if (stretch > longest_stretch_) stretch = std::min(stretch, round_up(longest_stretch_, scheduler_.epoch_steps()));
-    scheduler_.advance(stretch);
+    hooks_.advance(stretch);
     now += stretch;
     if (recordings_.next_sample() <= now) recordings_.sample(now);
     steps_since_looking_ += stretch;
     if (steps_since_looking_ >= longest_stretch_) {
+      if (has_hooks(machine_.program())) fit_stretch_to_pace();
       steps_since_looking_ = 0;
       machine_.poll();
       flush_if_due();
@@ -64,8 +70,29 @@ void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
   }
 }
 
-int64_t Runner::serve(NetworkService /*service*/, const Slot* /*arguments*/) {
-  throw std::logic_error("this runtime has no services for synapses");
+/// What hooks cost is unknown, so it is measured.
+void Runner::fit_stretch_to_pace() {
+  const WallClock::time_point now = WallClock::now();
+  const std::chrono::duration<double, std::nano> passed = now - std::exchange(last_look_, now);
+  const double step_nanoseconds = passed.count() / static_cast<double>(steps_since_looking_);
+  longest_stretch_ = std::min(steps_lasting(stretch_nanoseconds, step_nanoseconds), 2 * longest_stretch_);
+  shortest_timed_run_ = steps_lasting(timed_run_nanoseconds, step_nanoseconds);
+}
+
+int64_t Runner::serve(NetworkService service, const Slot* arguments) {
+  const auto first = static_cast<uint32_t>(arguments[0].integer);
+  switch (service) {
+    case NetworkService::Spikes: return hooks_.show_spikes(first);
+    case NetworkService::Enqueue: return hooks_.enqueue(first);
+    case NetworkService::Dequeue: return hooks_.dequeue(first);
+    case NetworkService::Deliver: scheduler_.deliver(first); break;
+    case NetworkService::ClearSpikes: hooks_.clear(first); break;
+    case NetworkService::Shuffle:
+      shuffle(machine_, {static_cast<int64_t*>(arguments[0].pointer), static_cast<size_t>(arguments[1].integer)},
+              arguments[2].integer);
+      break;
+  }
+  return 0;
 }
 
 void Runner::prepare_populations() {

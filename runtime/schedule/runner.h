@@ -2,7 +2,7 @@
 #include <chrono>
 #include <optional>
 
-#include "runtime/schedule/scheduler.h"
+#include "runtime/schedule/hooks.h"
 
 namespace nnm::runtime {
 
@@ -29,15 +29,17 @@ class Runner {
 
   void advance(int64_t steps, std::optional<KernelIndex> until);
   void prepare_populations();
+  void fit_stretch_to_pace();
   void report_progress(int64_t now, double fraction);
 
   Machine& machine_;
   Recordings& recordings_;
   Scheduler scheduler_;
+  Hooks hooks_;
   int64_t longest_stretch_, shortest_timed_run_;
   int64_t steps_since_looking_ = 0, short_runs_ = 0;
   WallClock::duration spent_{};
-  WallClock::time_point last_flush_ = WallClock::now(), last_progress_ = last_flush_;
+  WallClock::time_point last_flush_ = WallClock::now(), last_progress_ = last_flush_, last_look_ = last_flush_;
 };
 
 }  // namespace nnm::runtime

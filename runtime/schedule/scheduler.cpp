@@ -1,16 +1,21 @@
 #include "runtime/schedule/scheduler.h"
 
+#include "runtime/delivery/event_queue.h"
+
 namespace nnm::runtime {
 
 Scheduler::Scheduler(Machine& machine, const Network& network, Recordings& recordings)
     : machine_(machine),
       network_(network),
       recordings_(recordings),
-      ports_(machine, network.sizes(), network.connections()) {
+      ports_(machine, network.sizes(), network.connections()),
+      populations_(network.sizes().size()) {
   choose_epoch();
   make_tiles();
   share_tiles();
+  choose_depths();
   add_inputs();
+  has_work_ = std::ranges::any_of(tiles_, &Tile::has_work);
 }
 
 Schedule Scheduler::describe() const {
@@ -22,9 +27,10 @@ Schedule Scheduler::describe() const {
 }
 
 void Scheduler::choose_epoch() {
-  epoch_steps_ = machine_.options().plain ? 1 : longest_epoch;
+  epoch_steps_ = machine_.options().plain || has_hooks(machine_.program()) ? 1 : longest_epoch;
   for (const auto& connection : network_.connections()) {
-    if (connection->size() > 0) epoch_steps_ = std::clamp<int64_t>(connection->shortest_delay(), 1, epoch_steps_);
+    if (connection->size() > 0 && !connection->info().tables)
+      epoch_steps_ = std::clamp<int64_t>(connection->shortest_delay(), 1, epoch_steps_);
   }
 }
 
@@ -49,14 +55,15 @@ std::span<Tile> Scheduler::tiles_of(uint32_t population) {
 
 void Scheduler::share_tiles() {
   const Tiling& tiling = network_.tiling();
-  const auto threads_for = [&](int64_t steps) {
-    return choose_threads(machine_.options(), tiling.step_nanoseconds * static_cast<double>(steps), tiling.threads);
+  const auto threads_for = [&](int64_t steps, double share = 1) {
+    return choose_threads(machine_.options(), tiling.step_nanoseconds * static_cast<double>(steps) * share,
+                          tiling.threads);
   };
   const size_t threads = threads_for(epoch_steps_);
   // Starting and ending a stretch are two more meetings.
-  while (least_steps_for_team_ < 3 * longest_epoch && threads_for(least_steps_for_team_ / 2) == 1)
+  while (least_steps_for_team_ < 3 * longest_epoch && threads_for(least_steps_for_team_, 0.5) == 1)
     ++least_steps_for_team_;
-  for (size_t worker = 0; worker < threads; ++worker) workers_.emplace_back(tiling.populations.size());
+  workers_.resize(threads);
 
   std::vector<double> loads(threads);
   for (uint32_t population = 0; population < tiling.populations.size(); ++population) {
@@ -73,23 +80,43 @@ void Scheduler::share_tiles() {
   }
 }
 
+void Scheduler::choose_depths() {
+  const Program& program = machine_.program();
+  const auto keep = [&](uint32_t population, int64_t steps) {
+    populations_[population].history_depth = std::max(populations_[population].history_depth, steps);
+  };
+  for (size_t index = 0; index < program.connections.size(); ++index) {
+    keep(program.connections[index].source.population,
+         history_lag(ports_.route(index), *network_.connections()[index]));
+  }
+  for (const SpikeTap& tap : program.taps) {
+    check_wait(machine_, program.connections[tap.connection], machine_[tap.lag].integer);
+    keep(tap.population, machine_[tap.lag].integer + 1);
+  }
+}
+
+/// If the connection's other end can be cleared, it needs a history that the population's other readers do not share.
+const SpikeHistory& Scheduler::follow(Worker& worker, uint32_t population, const ConnectionInfo* connection) {
+  uint32_t other = population;
+  if (connection != nullptr) {
+    for (const uint32_t end : {connection->source.population, connection->target.population}) {
+      if (end != population && machine_.program().populations[end].is_cleared) other = end;
+    }
+  }
+  return worker.follow(population, other, tiles_of(population), populations_[population].history_depth);
+}
+
 void Scheduler::add_inputs() {
   const Program& program = machine_.program();
   const auto& connections = network_.connections();
-  std::vector<int64_t> depths(program.populations.size(), longest_epoch);
-  for (size_t index = 0; index < connections.size(); ++index) {
-    int64_t& depth = depths[program.connections[index].source.population];
-    depth = std::max(depth, history_lag(ports_.route(index), *connections[index]));
-  }
-  const auto follow = [&](Worker& worker, uint32_t population) -> const SpikeHistory& {
-    return worker.follow(population, tiles_of(population), depths[population]);
-  };
   const auto add_arrivals = [&](Tile& tile, uint32_t port, Input* input) {
-    (program.populations[tile.population].ports[port].inbox ? tile.inputs_before : tile.inputs_after).push_back(input);
+    const PopulationInfo& info = program.populations[tile.population];
+    if (info.receives_on_request) return tile.inputs_on_request.push_back(input);
+    (info.ports[port].inbox ? tile.inputs_before : tile.inputs_after).push_back(input);
   };
 
   for (const RecordingInfo& info : program.recordings) {
-    if (info.spikes_of) follow(workers_[0], *info.spikes_of);
+    if (info.spikes_of) populations_[*info.spikes_of].recorded = &follow(workers_[0], *info.spikes_of, nullptr);
   }
   for (const BackgroundInfo& info : program.backgrounds) {
     const Background& background =
@@ -102,22 +129,26 @@ void Scheduler::add_inputs() {
   for (size_t index = 0; index < connections.size(); ++index) {
     const Connection& connection = *connections[index];
     const ConnectionInfo& info = connection.info();
+    if (info.tables) continue;
     const Route route = ports_.route(index);
     if (info.weight.is_assigned) assigned_weights_.push_back(&connection);
     const std::span<Tile> tiles = tiles_of(info.target.population);
     for (size_t tile = 0; tile < tiles.size(); ++tile) {
       if (connection.block(tile).size == 0) continue;
       Worker& worker = owner_of(tiles[tile]);
+      const SpikeHistory& history = follow(worker, info.source.population, &info);
       Input* input = worker.keep(make_input(route, connection, connection.block(tile), machine_[info.weight.slot].real,
-                                            ports_.destinations(info.target.population, info.port),
-                                            follow(worker, info.source.population)));
+                                            ports_.destinations(info.target.population, info.port), history));
       if (has_arrivals(route)) add_arrivals(tiles[tile], info.port, input);
-      if (has_emissions(route)) worker.listen(info.source.population, input);
+      if (has_emissions(route)) worker.listen(info.source.population, history, input);
+      if (route != Route::Queue) continue;
+      populations_[info.source.population].inputs_to_clear.push_back(input);
+      populations_[info.target.population].inputs_to_clear.push_back(input);
     }
   }
 }
 
-void Scheduler::begin_run() {
+bool Scheduler::begin_run() {
   const int64_t now = machine_[step_slot].integer;
   if (now != stretch_.end) {
     for (Worker& worker : workers_) worker.restart_at(now);
@@ -125,14 +156,32 @@ void Scheduler::begin_run() {
   }
   for (const Connection* connection : assigned_weights_) connection->check_shared_weight();
   for (Background& background : backgrounds_) background.refresh();
+  const int64_t earlier_spikes = spikes_;
   for (const auto& replay : replays_) {
     replay->refresh(now);
-    const Spikes spikes = replay->fire(now);
+    const Spikes spikes = populations_[replay->population()].first_spikes = replay->fire(now);
     if (spikes.empty()) continue;
     spikes_ += std::ssize(spikes);
     for (Worker& worker : workers_) worker.inject(replay->population(), now, spikes);
     if (recordings_.wants_spikes(replay->population())) recordings_.add_spikes(replay->population(), now, spikes);
   }
+  return spikes_ != earlier_spikes;
+}
+
+void Scheduler::deliver(uint32_t population) {
+  // Generated code may take steps without a run.
+  for (Background& background : backgrounds_) {
+    if (background.info().target.population == population) background.refresh();
+  }
+  for (const Tile& tile : tiles_of(population)) {
+    for (Input* input : tile.inputs_on_request) input->arrive(machine_[step_slot].integer);
+  }
+}
+
+void Scheduler::clear(uint32_t population) {
+  for (Worker& worker : workers_) worker.forget(population, stretch_.end);
+  for (Input* input : populations_[population].inputs_to_clear) input->clear();
+  ports_.clear(population);
 }
 
 void Scheduler::advance(int64_t steps) {
@@ -192,7 +241,7 @@ void Scheduler::publish(const Epoch& epoch) {
     spikes_ += count;
     if (count == 0 || !recordings_.wants_spikes(population)) continue;
     for (int64_t step = epoch.start + 1; step <= epoch.start + epoch.length; ++step) {
-      const Spikes spikes = workers_[0].spikes(population, step);
+      const Spikes spikes = populations_[population].recorded->at(step);
       if (!spikes.empty()) recordings_.add_spikes(population, step, spikes);
     }
   }

@@ -25,12 +25,35 @@ class Scheduler {
   /// Call it when delays have changed.
   void choose_epoch();
 
-  /// Takes up what statements have changed, and fires the `Replay` spikes due at the present step.
-  void begin_run();
+  /// Takes up what statements have changed, and fires the `Replay` spikes due at the present step. Returns whether
+  /// there were any.
+  bool begin_run();
+  /// Those that the latest `begin_run` fired.
+  Spikes first_spikes(uint32_t population) const { return populations_[population].first_spikes; }
   /// Advances the step in the globals. If it throws, that step and the recorded spikes end just before the failure.
   void advance(int64_t steps);
+  /// Whether `advance` does more than count.
+  bool has_work() const { return has_work_; }
+
+  /// The spikes of one end of a connection, as far back as its taps look. Call it before the first run.
+  const SpikeHistory& history(uint32_t population, const ConnectionInfo& connection) {
+    return follow(workers_[0], population, &connection);
+  }
+  /// Does item 2 of the present step for a population that receives on request.
+  void deliver(uint32_t population);
+  /// Drops the spikes that are on their way to or from a population.
+  void clear(uint32_t population);
 
  private:
+  struct Population {
+    int64_t history_depth = longest_epoch;
+    const SpikeHistory* recorded = nullptr;
+    std::vector<Input*> inputs_to_clear;
+    Spikes first_spikes;
+  };
+
+  void choose_depths();
+  const SpikeHistory& follow(Worker& worker, uint32_t population, const ConnectionInfo* connection);
   void make_tiles();
   void share_tiles();
   void add_inputs();
@@ -48,12 +71,14 @@ class Scheduler {
   const Network& network_;
   Recordings& recordings_;
   Ports ports_;
+  std::vector<Population> populations_;
   std::deque<Background> backgrounds_;
   std::vector<std::unique_ptr<Replay>> replays_;
   std::vector<const Connection*> assigned_weights_;
   std::vector<Tile> tiles_;
   std::vector<size_t> first_tiles_, owners_;
   std::vector<Worker> workers_;
+  bool has_work_ = false;
   int64_t epoch_steps_ = 1;
   /// Shorter stretches are not worth waking the team for.
   int64_t least_steps_for_team_ = 1;

@@ -14,9 +14,9 @@ void append_repeated(const Machine& machine, const Tile& tile, const Firing& fir
     const int32_t neuron = firing.neurons[index], repeats = firing.repeats[index];
     if (repeats < 0 || repeats > most_repeats || neurons.size() + repeats > INT32_MAX) {
       const PopulationInfo& info = machine.program().populations[tile.population];
-      throw model_error(info.site, "too-many-spikes",
-                        "neuron {} of `{}` fires too often at {}: the limit is {} spikes in a step", neuron, info.name,
-                        machine.clock().show_time(step), show_count(most_repeats));
+      throw run_error(info.site, "too-many-spikes",
+                      "neuron {} of `{}` fires too often at {}: the limit is {} spikes in a step", neuron, info.name,
+                      machine.clock().show_time(step), show_count(most_repeats));
     }
     neurons.insert(neurons.end(), repeats, neuron);
   }
@@ -44,7 +44,7 @@ void Tile::advance(Machine& machine, const Epoch& epoch, Firing& firing, int64_t
       arguments[step_begin].integer = neurons.begin;
       arguments[step_number].integer = step;
       const Status status = kernel.entry(kernel.closure, machine.globals(), arguments.data(), details.data());
-      if (status != 0) machine.raise(status, details.data(), " at " + machine.clock().show_time(step));
+      if (status != 0) machine.raise(status, details.data(), step);
       const int64_t count = arguments[0].integer;
       if (fires_repeatedly) {
         append_repeated(machine, *this, firing, count, step, output.neurons);

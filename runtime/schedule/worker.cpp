@@ -10,17 +10,17 @@ void Worker::own(Tile& tile) {
   firing_ = {Buffer<int32_t>(padded), Buffer<int32_t>(padded)};
 }
 
-const SpikeHistory& Worker::follow(uint32_t population, std::span<const Tile> tiles, int64_t depth) {
-  std::unique_ptr<SpikeHistory>& history = histories_[population];
-  if (!history) {
-    history = std::make_unique<SpikeHistory>(depth);
-    followed_.push_back({history.get(), tiles});
+const SpikeHistory& Worker::follow(uint32_t population, uint32_t other, std::span<const Tile> tiles, int64_t depth) {
+  for (const Followed& followed : followed_) {
+    if (followed.population == population && followed.other == other) return *followed.history;
   }
-  return *history;
+  followed_.push_back({population, other, std::make_unique<SpikeHistory>(depth), tiles});
+  return *followed_.back().history;
 }
 
 void Worker::advance(Machine& machine, const Epoch& epoch) {
   for (Tile* tile : tiles_) {
+    if (!tile->has_work()) continue;
     int64_t done = 0;
     try {
       tile->advance(machine, epoch, firing_, done);
@@ -31,7 +31,7 @@ void Worker::advance(Machine& machine, const Epoch& epoch) {
 }
 
 void Worker::exchange(const Epoch& epoch) {
-  for (const auto& [history, tiles] : followed_) {
+  for (const auto& [population, other, history, tiles] : followed_) {
     history->trim();
     for (int64_t offset = 0; offset < epoch.length; ++offset) {
       for (const Tile& tile : tiles) {
@@ -40,15 +40,17 @@ void Worker::exchange(const Epoch& epoch) {
       history->close_step();
     }
   }
-  for (const auto& [population, input] : listeners_) {
+  for (const auto& [population, history, input] : listeners_) {
     for (int64_t step = epoch.start + 1; step <= epoch.start + epoch.length; ++step) {
-      if (const Spikes fired = spikes(population, step); !fired.empty()) input->emit(step, fired);
+      if (const Spikes fired = history->at(step); !fired.empty()) input->emit(step, fired);
     }
   }
 }
 
 void Worker::inject(uint32_t population, int64_t step, Spikes spikes) {
-  if (histories_[population]) histories_[population]->merge_into_latest(spikes);
+  for (const Followed& followed : followed_) {
+    if (followed.population == population) followed.history->merge_into_latest(spikes);
+  }
   for (const Listener& listener : listeners_) {
     if (listener.population == population) listener.input->emit(step, spikes);
   }
@@ -56,6 +58,12 @@ void Worker::inject(uint32_t population, int64_t step, Spikes spikes) {
 
 void Worker::restart_at(int64_t step) {
   for (const Followed& followed : followed_) followed.history->restart_at(step);
+}
+
+void Worker::forget(uint32_t population, int64_t latest_step) {
+  for (const Followed& followed : followed_) {
+    if (followed.population == population || followed.other == population) followed.history->restart_at(latest_step);
+  }
 }
 
 void Worker::note_failure(int64_t step, const Tile* tile) {

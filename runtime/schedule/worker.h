@@ -20,14 +20,15 @@ class alignas(alignment) Worker {
     bool precedes(const Failure& other) const { return step != other.step ? step < other.step : tile < other.tile; }
   };
 
-  explicit Worker(size_t populations) : histories_(populations) {}
-
   void own(Tile& tile);
-  /// Keeps a population's spikes for `depth` steps, gathering them from its tiles. Later calls return the same.
-  const SpikeHistory& follow(uint32_t population, std::span<const Tile> tiles, int64_t depth);
+  /// Keeps a population's spikes for `depth` steps, gathering them from its tiles. `forget` drops them when given
+  /// either of the two populations, which may be the same. Later calls with those two return the same history.
+  const SpikeHistory& follow(uint32_t population, uint32_t other, std::span<const Tile> tiles, int64_t depth);
   Input* keep(std::unique_ptr<Input> input) { return inputs_.emplace_back(std::move(input)).get(); }
   /// Hands an input the spikes of a followed population as soon as they are exchanged.
-  void listen(uint32_t population, Input* input) { listeners_.push_back({population, input}); }
+  void listen(uint32_t population, const SpikeHistory& history, Input* input) {
+    listeners_.push_back({population, &history, input});
+  }
 
   /// Takes its tiles through an epoch. One that fails stops, but the others go on, in case they fail sooner.
   void advance(Machine& machine, const Epoch& epoch);
@@ -36,26 +37,27 @@ class alignas(alignment) Worker {
   /// Adds spikes to the latest step, and does its item 4 for them.
   void inject(uint32_t population, int64_t step, Spikes spikes);
   void restart_at(int64_t step);
+  void forget(uint32_t population, int64_t latest_step);
 
-  Spikes spikes(uint32_t population, int64_t step) const { return histories_[population]->at(step); }
   const std::optional<Failure>& failure() const { return failure_; }
   /// Keeps the current exception, unless an earlier failure is kept already.
   void note_failure(int64_t step, const Tile* tile);
 
  private:
   struct Followed {
-    SpikeHistory* history;
+    uint32_t population, other;
+    std::unique_ptr<SpikeHistory> history;
     std::span<const Tile> tiles;
   };
   struct Listener {
     uint32_t population;
+    const SpikeHistory* history;
     Input* input;
   };
 
   std::vector<Tile*> tiles_;
   Firing firing_;
   int64_t largest_tile_ = 0;
-  std::vector<std::unique_ptr<SpikeHistory>> histories_;
   std::vector<Followed> followed_;
   std::vector<std::unique_ptr<Input>> inputs_;
   std::vector<Listener> listeners_;

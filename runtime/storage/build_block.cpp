@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/output/text.h"
+#include "runtime/wiring/columns.h"
 
 namespace nnm::runtime {
 namespace {
@@ -31,27 +32,6 @@ void fill_bits(const ConnectionShape& shape, const Wiring& wiring, Range targets
     for (const int64_t source : column.sources) bytes[source * row_bytes] |= bit;
     block.size += std::ssize(column.sources);
   });
-}
-
-/// A tile's synapses in the order that rules give them.
-struct Columns {
-  List<int32_t> sources;
-  List<int64_t> places;
-  List<uint32_t> ends;
-};
-
-Columns gather_columns(const ConnectionShape& shape, const Wiring& wiring, Range targets) {
-  Columns columns;
-  const double share = static_cast<double>(targets.size()) / static_cast<double>(shape.target.count);
-  const double expected = static_cast<double>(shape.synapses) * share;
-  columns.sources.reserve(static_cast<size_t>(expected + 6 * std::sqrt(expected)));
-  columns.ends.reserve(targets.size());
-  wiring.for_each_column(targets, [&](const Column& column) {
-    columns.sources.insert(columns.sources.end(), column.sources.begin(), column.sources.end());
-    columns.places.insert(columns.places.end(), column.places.begin(), column.places.end());
-    columns.ends.push_back(static_cast<uint32_t>(columns.sources.size()));
-  });
-  return columns;
 }
 
 /// Turns columns into rows with a counting sort.

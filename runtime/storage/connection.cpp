@@ -31,22 +31,30 @@ Buffer<Narrow> narrowed(const Buffer<uint32_t>& wide, int64_t size) {
 }  // namespace
 
 Connection::Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles)
-    : machine_(machine), shape_(shape), threads_(threads_for(machine, shape)), blocks_(tiles.size()) {
+    : machine_(machine), shape_(shape), threads_(threads_for(machine, shape)) {
+  if (info().tables) {
+    machine[info().size].integer = size_ = tables_.emplace(machine, shape, threads_).size();
+    return;
+  }
   const SynapseValue &weight = info().weight, &delay = info().delay;
   check_shared_weight();
   if (!delay.kernel) shortest_delay_ = longest_delay_ = delay_steps(machine[delay.slot].real, delay.site);
-  {
-    const Wiring wiring(machine, shape, threads_);
-    const Form form = choose_form(shape, machine.options().plain);
-    parallel_for(tiles.size(), threads_,
-                 [&](size_t tile) { blocks_[tile] = build_block(machine, shape, wiring, form, tiles[tile]); });
-  }
+  make_blocks(tiles);
+  machine[info().size].integer = size_;
+  if (weight.kernel) store_weights(values_of(weight), weight.site);
+  if (stores_delays()) store_delays(values_of(delay), delay.site);
+}
+
+void Connection::make_blocks(std::span<const Range> tiles) {
+  const Wiring wiring(machine_, shape_, threads_);
+  const Form form = choose_form(shape_, machine_.options().plain);
+  blocks_.resize(tiles.size());
+  parallel_for(tiles.size(), threads_,
+               [&](size_t tile) { blocks_[tile] = build_block(machine_, shape_, wiring, form, tiles[tile]); });
   for (Block& block : blocks_) {
     block.first_place = size_;
     size_ += block.size;
   }
-  if (weight.kernel) store_weights(values_of(weight), weight.site);
-  if (stores_delays()) store_delays(values_of(delay), delay.site);
 }
 
 void Connection::check_shared_weight() const {

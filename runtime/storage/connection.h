@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "runtime/storage/block.h"
+#include "runtime/storage/tables.h"
 
 namespace nnm::runtime {
 
@@ -13,13 +14,14 @@ inline constexpr int64_t longest_delay_steps = 1'000'000;
 /// The synapses of a connection, with their weights and delays.
 class Connection {
  public:
-  /// Makes a block for each of the target population's tiles.
+  /// Makes a block for each of the target population's tiles, or else tables if the program asks for them.
   Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles);
 
   const ConnectionInfo& info() const { return *shape_.info; }
   const ConnectionShape& shape() const { return shape_; }
   int64_t size() const { return size_; }
   const Block& block(size_t tile) const { return blocks_[tile]; }
+  const Tables& tables() const { return tables_.value(); }
 
   /// Whether each synapse has a delay of its own in the blocks.
   bool stores_delays() const { return info().delay.kernel || machine_.options().plain; }
@@ -38,6 +40,7 @@ class Connection {
   /// Fills in the results of a batch.
   using Values = std::function<void(PairBatch&)>;
 
+  void make_blocks(std::span<const Range> tiles);
   Values values_of(const SynapseValue& value) const;
   void store_weights(const Values& values, SiteIndex site);
   void store_delays(const Values& values, SiteIndex site);
@@ -48,6 +51,7 @@ class Connection {
   ConnectionShape shape_;
   int threads_;
   std::vector<Block> blocks_;
+  std::optional<Tables> tables_;
   int64_t size_ = 0, shortest_delay_ = 0, longest_delay_ = 0;
 };
 

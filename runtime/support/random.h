@@ -13,7 +13,7 @@ struct RandomKey {
 };
 
 /// Keeps apart the draws that one stream makes for one element.
-enum class Purpose : uint8_t { Synapses, Shares, Survey, Counts, FinerCounts };
+enum class Purpose : uint8_t { Synapses, Shares, Survey, Counts, FinerCounts, Order };
 
 /// 256 random bits. Seven rounds of Philox4x64 pass BigCrush (Salmon et al. 2011).
 [[gnu::always_inline]] inline std::array<uint64_t, 4> random_block(RandomKey key, Purpose purpose, uint64_t element,

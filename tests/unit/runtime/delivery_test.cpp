@@ -235,7 +235,7 @@ TEST(Replay, BadSpikesAreErrors) {
   };
   EXPECT_STREQ(error_of({1 * ms}, {}).what(), "`source` has a spike at 1 ms, but the time is already 2 ms");
   EXPECT_EQ(error_of({NAN}, {}).kind, "invalid-time");
-  EXPECT_EQ(error_of({1}, {2}).kind, "index-out-of-range");
+  EXPECT_EQ(error_of({1}, {2}).kind, "out-of-bounds");
   EXPECT_EQ(error_of({1, 1}, {0}).kind, "size-mismatch");
 }
 
@@ -280,7 +280,7 @@ TEST(Background, ABadRateIsAnError) {
   for (const double rate : {-1.0, HUGE_VAL, std::nan("")}) {
     Rig rig;
     rig.add_background({rig.add(Cells{})}, rate, 1);
-    EXPECT_EQ(rig.error_of([&] { rig.run(1); }).kind, "invalid-rate");
+    EXPECT_EQ(rig.error_of([&] { rig.run(1); }).kind, "bad-rate");
   }
 }
 

@@ -45,7 +45,7 @@ TEST(Simulation, TheEarliestFailureIsReportedOnAnyThreads) {
       rig.record(0);
       rig.run(1000);
     });
-    EXPECT_STREQ(error.what(), "neuron 600 of population 0 is not finite at 12.3 ms");
+    EXPECT_STREQ(error.what(), "neuron 600 of population 0 is not finite (at t = 12.3 ms)");
     EXPECT_EQ(error.cause, Error::Cause::Run);
     EXPECT_EQ(error.site, 7);
     EXPECT_EQ(rig.file("spikes.csv"), "time_ms,index\n12.1,0\n12.2,0\n");
@@ -162,7 +162,7 @@ TEST(Simulation, BadClocksRunsAndArraysAreErrors) {
   }
   for (const int64_t steps : {int64_t{-1}, INT64_MAX}) {
     Rig rig;
-    EXPECT_EQ(rig.error_of([&] { rig.run(steps); }).kind, "invalid-duration");
+    EXPECT_EQ(rig.error_of([&] { rig.run(steps); }).kind, "bad-duration");
   }
   Rig rig;
   const Error error = rig.error_of([&] {

@@ -155,8 +155,8 @@ TEST(Wiring, BadArgumentsAreErrors) {
   EXPECT_EQ(refusal(5, 6, {.rule = Rule::OneToOne}).kind, "size-mismatch");
   EXPECT_EQ(refusal(5, 5, {.rule = Rule::Pairs, .pre = {0, 1}, .post = {0}}).kind, "size-mismatch");
   EXPECT_EQ(refusal(5, 5, {.rule = Rule::Pairs, .pre = {0}, .post = {5}}).kind, "pair-out-of-range");
-  EXPECT_EQ(refusal(-1, 5, {}).kind, "invalid-size");
-  EXPECT_EQ(refusal(int64_t{1} << 31, 5, {}).kind, "invalid-size");
+  EXPECT_EQ(refusal(-1, 5, {}).kind, "bad-size");
+  EXPECT_EQ(refusal(int64_t{1} << 31, 5, {}).kind, "bad-size");
   EXPECT_EQ(refusal(5, 5, {.weight = INFINITY}).kind, "invalid-weight");
   EXPECT_EQ(refusal(5, 5, {.weights = [](int32_t, int32_t, int64_t) { return NAN; }}).kind, "invalid-weight");
   for (const double delay : {-1 * ms, -1e-9, 0.04 * ms, 1e3, std::nan("")}) {

@@ -1,0 +1,42 @@
+#pragma once
+#include "runtime/delivery/calendar.h"
+#include "runtime/delivery/history.h"
+#include "runtime/storage/connection.h"
+
+namespace nnm::runtime {
+
+/// What `SynapseQueue` describes.
+class EventQueue {
+ public:
+  /// Throws if a delay is out of range.
+  EventQueue(Machine& machine, const SynapseQueue& info, const Connection& connection);
+
+  const ConnectionInfo& connection() const { return connection_.info(); }
+
+  /// Sends spikes that were fired in `step` over their synapses.
+  void add(int64_t step, Spikes spikes);
+  /// Removes the events that are due, points the slots at them, and returns their number.
+  int64_t take(int64_t step) { return calendar_.most_due(step) == 0 ? 0 : take_due(step); }
+  void clear() { calendar_.clear(); }
+
+ private:
+  struct Event {
+    int32_t synapse, source, target;
+  };
+
+  int64_t delay_of(int64_t synapse) const;
+  int64_t longest_delay() const;
+  int64_t take_due(int64_t step);
+
+  Machine& machine_;
+  const SynapseQueue& info_;
+  const Connection& connection_;
+  Calendar<Event> calendar_;
+  int64_t room_ = 0;
+  Buffer<int32_t> due_;  ///< Synapses, sources and targets, with `room_` for each.
+};
+
+/// Throws unless a spike may wait this many steps.
+void check_wait(const Machine& machine, const ConnectionInfo& connection, int64_t steps);
+
+}  // namespace nnm::runtime

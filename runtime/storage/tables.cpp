@@ -1,0 +1,148 @@
+#include "runtime/storage/tables.h"
+
+#include <numeric>
+
+#include "runtime/support/threads.h"
+#include "runtime/wiring/columns.h"
+
+namespace nnm::runtime {
+namespace {
+
+template <class T>
+Buffer<T> padded_buffer(int64_t size) {
+  return Buffer<T>(round_up(size, alignment));
+}
+
+int64_t population_size(const Machine& machine, const Selection& selection) {
+  return machine[machine.program().populations[selection.population].size].integer;
+}
+
+/// For a counting sort. The counts that `count` adds sit two places along, so that taking `starts[neuron + 1]++` for
+/// each entry moves every start into its own place.
+template <class Count>
+Buffer<int64_t> shifted_starts(int64_t neurons, Count count) {
+  Buffer<int64_t> starts = padded_buffer<int64_t>(neurons + 2);
+  count(starts.data() + 2);
+  std::partial_sum(starts.data(), starts.data() + neurons + 2, starts.data());
+  return starts;
+}
+
+std::vector<Columns> wire(Machine& machine, const ConnectionShape& shape, int threads) {
+  const Wiring wiring(machine, shape, threads);
+  std::vector<Columns> parts(threads);
+  parallel_for(threads, threads, [&](size_t number) {
+    const auto part = static_cast<int64_t>(number);
+    parts[part] =
+        gather_columns(shape, wiring, {shape.target.count * part / threads, shape.target.count * (part + 1) / threads});
+  });
+  return parts;
+}
+
+}  // namespace
+
+TableParts table_parts(const Program& program, const ConnectionInfo& connection) {
+  const SynapseTables& tables = connection.tables.value();
+  const bool has_queue = std::ranges::any_of(
+      program.queues, [&](const SynapseQueue& queue) { return &program.connections[queue.connection] == &connection; });
+  const bool has_columns = tables.columns || (tables.rows && has_queue && !tables.rows_are_sources);
+  const bool has_rows = tables.rows || has_columns;
+  return {.by_source = tables.rows_are_sources ? has_rows : has_columns,
+          .by_target = tables.rows_are_sources ? has_columns : has_rows,
+          .column_synapses = has_columns};
+}
+
+Tables::Tables(Machine& machine, const ConnectionShape& shape, int threads)
+    : info_(shape.info->tables.value()), source_(shape.source), target_(shape.target) {
+  check_table_size(*shape.info, shape.is_upper_bound ? 0 : shape.synapses);
+  if (table_parts(machine.program(), *shape.info).needs_wiring()) {
+    sort_by_source(machine, shape, threads);
+    sort_by_target(machine, *shape.info);
+  } else {
+    connect_all();
+  }
+  publish(machine);
+}
+
+void Tables::connect_all() {
+  size_ = source_.count * target_.count;
+  if (!info_.places) return;
+  places_ = padded_buffer<int64_t>(size_);
+  for (int64_t target = 0; target < target_.count; ++target) {
+    for (int64_t source = 0; source < source_.count; ++source) {
+      places_[number_among_all(source, target)] = target * source_.count + source;
+    }
+  }
+}
+
+/// Leaves the places of `Pairs` in the order of this index.
+void Tables::sort_by_source(Machine& machine, const ConnectionShape& shape, int threads) {
+  const std::vector<Columns> parts = wire(machine, shape, threads);
+  for (const Columns& part : parts) size_ += std::ssize(part.sources);
+  check_table_size(*shape.info, size_);
+
+  by_source_.starts = shifted_starts(population_size(machine, source_), [&](int64_t* counts) {
+    for (const Columns& part : parts) {
+      for (const int32_t source : part.sources) ++counts[source_.neuron(source)];
+    }
+  });
+  by_source_.others = padded_buffer<int32_t>(size_);
+  if (info_.places && shape.info->rule == Rule::Pairs) places_ = padded_buffer<int64_t>(size_);
+  const Selection sources = source_;
+  int64_t position = 0;
+  for (const Columns& part : parts) {
+    size_t index = 0;
+    for (const size_t end : part.ends) {
+      machine.poll();
+      for (const int32_t target = target_.neuron(position++); index < end; ++index) {
+        const int64_t entry = by_source_.starts[sources.neuron(part.sources[index]) + 1]++;
+        by_source_.others[entry] = target;
+        if (places_) places_[entry] = part.places[index];
+      }
+    }
+  }
+}
+
+/// Except under `Pairs`, an entry's place in this index is where users see it.
+void Tables::sort_by_target(const Machine& machine, const ConnectionInfo& connection) {
+  const TableParts parts = table_parts(machine.program(), connection);
+  if (!parts.by_target && (!info_.places || places_)) return;
+  by_target_.starts = shifted_starts(population_size(machine, target_), [&](int64_t* counts) {
+    for (int64_t entry = 0; entry < size_; ++entry) ++counts[by_source_.others[entry]];
+  });
+  if (parts.by_target) by_target_.others = padded_buffer<int32_t>(size_);
+  if (parts.column_synapses) column_synapses_ = padded_buffer<int32_t>(size_);
+  const Buffer<int64_t> listed_places = std::move(places_);
+  places_ = info_.places ? padded_buffer<int64_t>(size_) : Buffer<int64_t>();
+
+  for (int64_t position = 0; position < source_.count; ++position) {
+    machine.poll();
+    const int32_t source = source_.neuron(position);
+    for (int64_t from = by_source_.starts[source], end = by_source_.starts[source + 1]; from < end; ++from) {
+      const int64_t to = by_target_.starts[by_source_.others[from] + 1]++;
+      const int64_t synapse = info_.rows_are_sources ? from : to;
+      if (parts.by_target) by_target_.others[to] = source;
+      if (column_synapses_) column_synapses_[info_.rows_are_sources ? to : from] = static_cast<int32_t>(synapse);
+      if (places_) places_[synapse] = listed_places ? listed_places[from] : to;
+    }
+  }
+  if (!parts.by_source) by_source_ = {};
+  if (!parts.by_target) by_target_ = {};
+}
+
+void Tables::publish(Machine& machine) {
+  const auto point = [&](const std::optional<SynapseTables::Index>& slots, Index& index) {
+    if (!slots) return;
+    machine[slots->starts].pointer = index.starts.data();
+    machine[slots->others].pointer = index.others.data();
+  };
+  point(info_.rows, info_.rows_are_sources ? by_source_ : by_target_);
+  point(info_.columns, info_.rows_are_sources ? by_target_ : by_source_);
+  if (info_.columns) machine[info_.column_synapses].pointer = column_synapses_.data();
+  if (info_.places) machine[*info_.places].pointer = places_.data();
+  for (const Field& field : info_.fields) {
+    machine[field.slot].pointer =
+        fields_.emplace_back(allocate_zeroed(round_up(size_, alignment) * field.element_bytes)).get();
+  }
+}
+
+}  // namespace nnm::runtime
