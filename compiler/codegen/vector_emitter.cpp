@@ -58,11 +58,15 @@ void VectorEmitter::emit_lanes(ValueId id) {
   plan_ = plan_vectors(kernel_, lanes, unit_);
   end_index_ = values_[lanes.operands[1]];
   splats_before_lanes_.clear();
+  const llvm::SaveAndRestore within(before_lanes_, ir_.GetInsertBlock());
+  if (plan_.tail == Tail::None) {
+    continue_in(new_block());
+    return emit_vector(id, values_[lanes.operands[0]], false);
+  }
   Value* index = new_variable(ir_.getInt64Ty());
   ir_.CreateStore(values_[lanes.operands[0]], index);
   Value* limit = plan_.tail == Tail::MaskCopy ? ir_.CreateSub(end_index_, ir_.getInt64(plan_.width - 1)) : end_index_;
 
-  const llvm::SaveAndRestore within(before_lanes_, ir_.GetInsertBlock());
   llvm::BasicBlock* after = new_block();
   continue_if(ir_.CreateICmpSLT(read(index), limit), after);
   llvm::BasicBlock* start = ir_.GetInsertBlock();

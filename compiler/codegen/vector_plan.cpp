@@ -19,6 +19,13 @@ unsigned registers_per_value(int usual_operations, int size) {
   return size < 100 ? 4 : 2;
 }
 
+/// The length of a loop from 0 to a constant that is a usual number of lanes, or else 0.
+unsigned single_vector_width(const Kernel& kernel, const Instruction& lanes) {
+  const Instruction &begin = kernel[lanes.operands[0]], &end = kernel[lanes.operands[1]];
+  if (begin.op != Op::Constant || begin.immediate != 0 || end.op != Op::Constant) return 0;
+  return end.immediate == 4 || end.immediate == 8 || end.immediate == 16 ? static_cast<unsigned>(end.immediate) : 0;
+}
+
 }  // namespace
 
 VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const VectorUnit& unit) {
@@ -34,6 +41,9 @@ VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const Ve
   VectorPlan plan;
   plan.element_bits = singles > doubles ? 32 : 64;
   plan.register_lanes = unit.bits / plan.element_bits;
+  if (const unsigned width = single_vector_width(kernel, lanes); width != 0) {
+    return {plan.element_bits, std::min(plan.register_lanes, width), width, Tail::None};
+  }
   plan.width = plan.register_lanes * registers_per_value(usual_operations, size);
   if (lanes.immediate != kernel::padded) plan.tail = size <= longest_copied_body ? Tail::MaskCopy : Tail::MaskAlways;
   return plan;

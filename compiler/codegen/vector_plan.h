@@ -15,6 +15,7 @@ enum class Tail : uint8_t {
   Overrun,     ///< The arrays are padded, so only what could tell is masked.
   MaskAlways,  ///< One masked body, which halves the time to compile a long one.
   MaskCopy,    ///< A plain body, then a masked copy of it.
+  None,        ///< The loop is exactly one vector.
 };
 
 struct VectorPlan {
