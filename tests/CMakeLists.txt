@@ -16,4 +16,11 @@ nnm_test(kernel unit/kernel nnm_codegen)
 nnm_test(maths unit/maths nnm_codegen)
 nnm_test(runtime unit/runtime nnm_runtime)
 
+nnm_library(test_support support nnm_api)
+target_compile_definitions(nnm_test_support PUBLIC NNM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+nnm_test(sema unit/sema nnm_test_support)
+nnm_test(pipeline unit/pipeline nnm_test_support)
+nnm_test(science science nnm_test_support)
+nnm_test(docs docs nnm_test_support)
+
 add_subdirectory(lit)

@@ -1,0 +1,107 @@
+#include "tests/support/run_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <fstream>
+#include <iterator>
+
+#include "compiler/api/compilation.h"
+
+namespace nnm::testing {
+namespace {
+
+CompileOptions compile_options(const RunOptions& how) {
+  CompileOptions options{.settings = how.settings};
+  options.plan = {.precision = how.f32 ? plan::Precision::F32 : plan::Precision::F64, .plain = how.plain};
+  if (how.code == Code::Compiled) options.execution = codegen::Execution::Compile;
+  if (how.code == Code::Interpreted) options.execution = codegen::Execution::Interpret;
+  options.target.vector_bits = how.vector_bits;
+  return options;
+}
+
+Report as_report(const runtime::Result& result) {
+  Report report{result.unit, result.shape};
+  const bool is_real = result.type == runtime::Operand::Type::Real;
+  for (const runtime::Slot value : result.values)
+    report.values.push_back(is_real ? value.real : static_cast<double>(value.integer));
+  return report;
+}
+
+Outcome simulate(Compilation& compilation, const RunOptions& how) {
+  Outcome outcome;
+  const auto simulation = compilation.instantiate({
+      .seed = how.seed,
+      .threads = how.threads,
+      .plain = how.plain,
+      .on_print = [&](std::string_view line) { outcome.printed += fmt::format("{}\n", line); },
+      .on_report = [&](const runtime::Result& result) { outcome.printed += result.name + " = " + result.text + "\n"; },
+  });
+  simulation->configure();
+  outcome.threads = simulation->build().threads;
+  compilation.wait_for_code();
+  simulation->execute();
+  for (const runtime::Result& result : simulation->reports()) outcome.reports[result.name] = as_report(result);
+  return outcome;
+}
+
+bool agree(double expected, double actual, double tolerance) {
+  if (tolerance == 0) return std::bit_cast<uint64_t>(expected) == std::bit_cast<uint64_t>(actual);
+  if (!std::isfinite(expected)) return expected == actual;
+  return std::abs(expected - actual) <= tolerance * std::max(1.0, std::abs(expected));
+}
+
+}  // namespace
+
+double Outcome::operator[](const std::string& name) const {
+  if (array(name).size() != 1) throw std::invalid_argument(fmt::format("`{}` is not one value", name));
+  return array(name).front();
+}
+
+const std::vector<double>& Outcome::array(const std::string& name) const {
+  if (!reports.contains(name)) throw std::invalid_argument(fmt::format("`{}` was not reported", name));
+  return reports.at(name).values;
+}
+
+Outcome run_model(const std::string& text, const RunOptions& how) {
+  Compilation compilation("model.nnm", text, compile_options(how));
+  const auto failure = [&](const Diagnostic& error) {
+    return Failure(error.kind, render(error, compilation.sources()));
+  };
+  if (!compilation.lower()) throw failure(compilation.errors().front());
+  try {
+    return simulate(compilation, how);
+  } catch (const runtime::Error& error) {
+    throw failure(compilation.locate(error));
+  }
+}
+
+std::string error_kind(const std::string& text, const RunOptions& how) try {
+  run_model(text, how);
+  return {};
+} catch (const Failure& failure) {
+  return failure.kind;
+}
+
+std::string first_difference(const Outcome& expected, const Outcome& actual, double tolerance) {
+  for (const auto& [name, report] : expected.reports) {
+    const std::vector<double>& values = actual.array(name);
+    if (const auto& shape = actual.reports.at(name).shape; shape != report.shape)
+      return fmt::format("{} has the shape [{}], not [{}]", name, fmt::join(shape, ", "),
+                         fmt::join(report.shape, ", "));
+    for (size_t index = 0; index < values.size(); ++index)
+      if (!agree(report.values[index], values[index], tolerance))
+        return fmt::format("{}[{}] is {}, not {}", name, index, values[index], report.values[index]);
+  }
+  return {};
+}
+
+std::string project_file(const std::string& path) {
+  std::ifstream file(std::filesystem::path(NNM_SOURCE_DIR) / path);
+  if (!file) throw std::invalid_argument("cannot read " + path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+}  // namespace nnm::testing
