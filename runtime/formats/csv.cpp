@@ -1,0 +1,102 @@
+#include "runtime/formats/csv.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "runtime/formats/csv_layout.h"
+#include "runtime/formats/csv_numbers.h"
+
+namespace nnm::runtime::formats {
+namespace {
+
+/// As UTF-8 without a byte-order mark. Spreadsheets save tab-separated text as UTF-16, with one.
+std::string read_text(InputFile& file) {
+  std::string text = file.read_rest();
+  if (const bool big_endian = text.starts_with("\xFE\xFF"); big_endian || text.starts_with("\xFF\xFE")) {
+    file.require_memory(3 * static_cast<double>(text.size()));
+    std::u16string units(text.size() / 2, u' ');
+    for (size_t k = 0; k < units.size(); ++k) {
+      units[k] = static_cast<uint8_t>(text[2 * k + big_endian]) | static_cast<uint8_t>(text[2 * k + !big_endian]) << 8;
+    }
+    text = boost::locale::conv::utf_to_utf<char>(units);
+  }
+  if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark)) text.erase(0, mark.size());
+  if (text.find('\0') != std::string::npos) file.refuse("this is neither text, nor an NPY or IDX file");
+  return text;
+}
+
+/// The first number that makes sense with only one mark decides. `1,234` and `1.234` make sense with both.
+char find_decimal_mark(const InputFile& file, std::string_view text, Rows row) {
+  if (row.separator() == ',' ? text.find('"') == std::string_view::npos
+                             : text.find_first_of(".,") == std::string_view::npos) {
+    return '.';
+  }
+  const char customary = row.separator() == ';' ? ',' : '.';
+  std::string_view doubtful;
+  int64_t doubtful_line = 0;
+  do {
+    for (const std::string_view cell : row.cells()) {
+      if (cell.find_first_of(".,") == std::string_view::npos) continue;
+      const bool with_point = parse_number(cell, '.').has_value(), with_comma = parse_number(cell, ',').has_value();
+      if (with_point != with_comma) return with_point ? '.' : ',';
+      if (with_point && doubtful.empty() && cell.find(customary) == std::string_view::npos) {
+        doubtful = cell;
+        doubtful_line = row.line();
+      }
+    }
+  } while (row.advance());
+  if (doubtful.empty()) return customary;
+  file.refuse(doubtful_line,
+              fmt::format("{} could have either a decimal mark or a thousands mark", show_text(doubtful)),
+              "write thousands without a mark, or add a 0 after the decimals");
+}
+
+double read_cell(const InputFile& file, const Rows& row, size_t column, char mark) {
+  const std::string_view cell = column < row.cells().size() ? row.cells()[column] : std::string_view();
+  if (const std::optional<double> value = parse_number(cell, mark)) return *value;
+  if (!is_number(cell)) refuse_cell(file, row, column);
+  file.refuse(row.line(),
+              fmt::format("{} in column {} does not have the decimal {} of the other numbers", show_text(cell),
+                          column + 1, mark == '.' ? "point" : "comma"),
+              "use one decimal mark throughout");
+}
+
+std::vector<double> read_values(const InputFile& file, std::string_view text, Rows row,
+                                const std::vector<size_t>& columns) {
+  const char mark = find_decimal_mark(file, text, row);
+  const auto most_rows = static_cast<double>(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
+  const double most_values =
+      std::min((most_rows + 1) * static_cast<double>(columns.size()), static_cast<double>(text.size() + 1) / 2);
+  file.require_memory(most_values * sizeof(double));
+  std::vector<double> values;
+  values.reserve(static_cast<size_t>(most_values));
+  const int64_t first_line = row.line();
+  do {
+    for (const size_t column : columns) values.push_back(read_cell(file, row, column, mark));
+    if (row.cells().size() == columns.size()) continue;
+    const size_t filled = row.cells().size() - std::ranges::count(row.cells(), "");
+    if (filled == columns.size()) continue;
+    file.refuse(row.line(), fmt::format("there are {} values, but line {} has {}", filled, first_line, columns.size()),
+                row.separator() == ',' ? "if these commas are decimal marks, write points instead" : "");
+  } while (row.advance());
+  return values;
+}
+
+}  // namespace
+
+LoadedArray read_csv(InputFile& file) {
+  const std::string text = read_text(file);
+  Layout layout = find_layout(file, text);
+  LoadedArray array{.columns = std::move(layout.names)};
+  if (layout.first_row) array.values = read_values(file, text, *layout.first_row, layout.columns);
+  const auto width = static_cast<int64_t>(layout.columns.size());
+  array.shape = {std::ssize(array.values) / width};
+  if (width > 1) array.shape.push_back(width);
+  return array;
+}
+
+int read_csv_rank(InputFile& file) { return find_layout(file, read_text(file)).columns.size() > 1 ? 2 : 1; }
+
+}  // namespace nnm::runtime::formats

@@ -1,0 +1,38 @@
+#pragma once
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace nnm::runtime::formats {
+
+/// Walks over the rows of a table, passing over those that are empty or comments. A copy goes on from the same row.
+class Rows {
+ public:
+  /// A space as `separator` stands for any run of blanks.
+  Rows(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+
+  /// Moves to the next row, if there is one.
+  bool advance();
+
+  /// Without their outer quotes and blanks.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  /// How many cells there are up to the last that is not empty.
+  size_t width() const;
+  int64_t line() const { return line_; }
+  char separator() const { return separator_; }
+
+ private:
+  std::string_view take_cell();
+  void take_line_end();
+
+  std::string_view rest_;
+  char separator_;
+  std::vector<std::string_view> cells_;
+  int64_t line_ = 0;
+  int64_t next_line_ = 1;
+};
+
+/// Whether a cell is one of the ways in which programs mark a value as missing or failed.
+bool marks_missing(std::string_view cell);
+
+}  // namespace nnm::runtime::formats

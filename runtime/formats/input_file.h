@@ -1,0 +1,42 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+struct gzFile_s;
+
+namespace nnm::runtime::formats {
+
+/// The bytes of a data file, decompressed if it is gzipped, and the errors that name it.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  /// Looks at the start of the file, and goes back there.
+  bool starts_with(std::string_view prefix);
+  /// Returns how many bytes were read, which is fewer than asked only at the end of the file.
+  size_t read(std::span<char> bytes);
+  std::string read_header_bytes(size_t count);
+  std::string read_rest();
+  /// An upper bound on the bytes not yet read, exact unless the file is gzipped.
+  double most_bytes_left() const;
+
+  void require_memory(double bytes) const;
+  [[noreturn]] void refuse(std::string_view cause, std::string advice = {}) const;
+  [[noreturn]] void refuse(int64_t line, std::string_view cause, std::string advice = {}) const;
+
+ private:
+  [[noreturn]] void cannot_read(std::string_view reason) const;
+
+  std::string name_;
+  uintmax_t stored_bytes_ = 0;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
+};
+
+/// A file's text as a message shows it: in backquotes, short, and on one line.
+std::string show_text(std::string_view text);
+
+}  // namespace nnm::runtime::formats
