@@ -22,10 +22,11 @@ TEST(Time, RefractorinessDoesNotJitter) {
 TEST(Time, DelaysRoundToTheNearestStep) {
   const std::string start = counter + "population source: Replay[1] { times = 0 ms }\npopulation sinks: Counter[4]\n";
   for (const char* connections : {
-           "connect source -> sinks[0].total { delay = 0.3 ms }\nconnect source -> sinks[1].total { delay = 0.7 ms }\n"
-           "connect source -> sinks[2].total { delay = 1.2 ms }\nconnect source -> sinks[3].total { delay = 2.3 ms }",
+           ("connect source -> sinks[0].total { delay = 0.3 ms }\nconnect source -> sinks[1].total { delay = 0.7 ms }\n"
+            "connect source -> sinks[2].total { delay = 1.2 ms }\nconnect source -> sinks[3].total { delay = 2.3 ms }"),
            "connect source -> sinks.total { delay = [[0.3 ms], [0.7 ms], [1.2 ms], [2.3 ms]] }",
            "connect source -> sinks.total { delay = [[0.25 ms], [0.74 ms], [1.15 ms], [2.26 ms]] }",
+           "connect source -> sinks.total { by indegree(1); delay = [0.3 ms, 0.7 ms, 1.2 ms, 2.3 ms] }",
            "connect link: source -> sinks.total\nlink.delay = [[0.3], [0.7], [1.2], [2.3]] * ms",
        }) {
     for (const bool f32 : {false, true})

@@ -38,6 +38,7 @@ std::string target_text(Chance& chance, const End& target) {
 struct Wiring {
   std::string lines;
   int sources_each = 1;  ///< Roughly, to scale the weights by.
+  std::string shape;     ///< Of an array with a value for each synapse, if that is known.
 };
 
 /// May shorten the ends. The counted rules ask for no more than any `where` below leaves.
@@ -47,32 +48,36 @@ Wiring choose_wiring(Chance& chance, End& source, End& target) {
   const char* repeats = chance.one_in(3) ? ", repeats = true" : "";
   const int dense = source.count, spread = degree * source.count / target.count;
   const int pairs = chance.between(1, 200);
+  const auto counted = [&](const End& end) { return std::to_string(degree * end.count); };
   Wiring wiring;
   switch (chance.between(0, 8)) {
-    case 0: wiring = {"by all", dense}; break;
+    case 0: wiring = {"by all", dense, fmt::format("[{}, {}]", target.count, source.count)}; break;
     case 1:
       source.count = target.count = shorter;
-      wiring = {"by one_to_one"};
+      wiring = {"by one_to_one", 1, std::to_string(shorter)};
       break;
     case 2: wiring = {fmt::format("by probability({})", chance.pick({0.0, 0.01, 0.05})), dense / 20}; break;
     case 3: wiring = {fmt::format("by probability({})", chance.pick({0.3, 0.6, 1.0})), dense}; break;
     case 4: wiring = {"by probability(exp(-abs(pre.index - post.index) / 9))", 18}; break;
-    case 5: wiring = {fmt::format("by indegree({}{})", degree, repeats), degree}; break;
-    case 6: wiring = {fmt::format("by outdegree({}{})", degree, repeats), spread}; break;
-    case 7: wiring = {fmt::format("by total({}{})", degree * target.count, repeats), degree}; break;
+    case 5: wiring = {fmt::format("by indegree({}{})", degree, repeats), degree, counted(target)}; break;
+    case 6: wiring = {fmt::format("by outdegree({}{})", degree, repeats), spread, counted(source)}; break;
+    case 7: wiring = {fmt::format("by total({}{})", degree * target.count, repeats), degree, counted(target)}; break;
     default:
       wiring = {fmt::format("by pairs(mod(range({0}) * 7, {1}), mod(div(range({0}) * 11, 3), {2}))", pairs,
                             source.count, target.count),
-                pairs / target.count};
+                pairs / target.count, std::to_string(pairs)};
   }
-  if (chance.one_in(3))
+  if (chance.one_in(3)) {
     wiring.lines += chance.pick({"; where pre != post", "; where mod(pre.index + post.index, 5) != 0"});
+    wiring.shape.clear();
+  }
   return wiring;
 }
 
 std::string choose_weight(Chance& chance, const Wiring& wiring) {
-  const std::string value = chance.pick(
+  std::string value = chance.pick(
       {"0.371", "-0.293", "0.371", "normal(0, 0.5)", "0.4 * sin(pre.index + 2 * post.index)", "0.3 * post.p"});
+  if (!wiring.shape.empty() && chance.one_in(4)) value = fmt::format("uniform(-0.3, 0.6, shape = {})", wiring.shape);
   return fmt::format("{} / {}", value, std::max(wiring.sources_each / 2, 1));
 }
 

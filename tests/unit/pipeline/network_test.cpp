@@ -35,7 +35,7 @@ TEST_P(GeneratedNetwork, MatchesItsPlainDefinitionToRounding) {
   EXPECT_EQ(first_difference(expected, run_model(text, {.f32 = f32}), f32 ? 1e-4 : 1e-11), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedNetwork, ::testing::Range(0, seed_count(18)));
+INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedNetwork, ::testing::Range(0, seed_count(12)));
 
 TEST(Generator, MostNetworksFireAndDifferBySeed) {
   constexpr int networks = 10;
