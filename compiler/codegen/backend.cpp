@@ -125,6 +125,8 @@ void Backend::add_function(llvm::Module& module, const kernel::Kernel& kernel, c
   // Without these, most AVX-512 processors are given only half their width.
   function.addFnAttr("prefer-vector-width", std::to_string(unit_.bits));
   function.addFnAttr("min-legal-vector-width", std::to_string(unit_.bits));
+  // Without a frame pointer LLVM cannot align the stack, and spilled vectors straddle cache lines.
+  function.addFnAttr("frame-pointer", "all");
   std::string faults;
   llvm::raw_string_ostream stream(faults);
   if (llvm::verifyFunction(function, &stream)) throw_failure(faults);

@@ -13,9 +13,11 @@ using kernel::Block;
 using kernel::Op;
 using kernel::ValueId;
 
-/// Roughly how many operations a processor can begin before this one's result is ready.
+/// Roughly how many operations a processor begins in a cycle.
+constexpr size_t operations_per_cycle = 2;
+
+/// Roughly how many operations can begin before this one's result is ready.
 size_t latency(const kernel::Instruction& instruction) {
-  constexpr size_t operations_per_cycle = 2;
   const bool is_division = instruction.op == Op::Divide || instruction.op == Op::Sqrt;
   const bool is_product = instruction.op == Op::Multiply || instruction.op == Op::MultiplyLow;
   return operations_per_cycle * (is_division ? 14 : is_product || is_float(instruction.type) ? 4 : 1);
@@ -76,6 +78,18 @@ void schedule(const kernel::Kernel& kernel, std::span<const ValueId> run, size_t
 }
 
 }  // namespace
+
+size_t longest_wait(const kernel::Kernel& kernel, const Block& block) {
+  boost::unordered_flat_map<ValueId, size_t> ready_times;
+  size_t longest = 0;
+  walk_usual(kernel, block, [&](ValueId id) {
+    if (!kernel[id].varying) return;
+    size_t start = 0;
+    for (const ValueId operand : kernel[id].operands) start = std::max(start, ready_times[operand]);
+    longest = std::max(longest, ready_times[id] = start + latency(kernel[id]));
+  });
+  return longest;
+}
 
 Block interleave(const kernel::Kernel& kernel, const Block& block, unsigned registers_per_value) {
   Block order;

@@ -8,4 +8,7 @@ namespace nnm::codegen {
 /// the latency, since each needs registers. Only pure instructions move, and none past control.
 kernel::Block interleave(const kernel::Kernel& kernel, const kernel::Block& block, unsigned registers_per_value);
 
+/// Roughly how many operations could begin while the block's longest chain of varying values is computed.
+size_t longest_wait(const kernel::Kernel& kernel, const kernel::Block& block);
+
 }  // namespace nnm::codegen

@@ -57,36 +57,33 @@ void VectorEmitter::emit_lanes(ValueId id) {
   const Instruction& lanes = kernel_[id];
   plan_ = plan_vectors(kernel_, lanes, unit_);
   end_index_ = values_[lanes.operands[1]];
-  splats_before_lanes_.clear();
-  const llvm::SaveAndRestore within(before_lanes_, ir_.GetInsertBlock());
-  if (plan_.tail == Tail::None) {
-    continue_in(new_block());
-    return emit_vector(id, values_[lanes.operands[0]], false);
-  }
+  const llvm::SaveAndRestore within(before_lanes_);
   Value* index = new_variable(ir_.getInt64Ty());
   ir_.CreateStore(values_[lanes.operands[0]], index);
-  Value* limit = plan_.tail == Tail::MaskCopy ? ir_.CreateSub(end_index_, ir_.getInt64(plan_.width - 1)) : end_index_;
+  if (plan_.has_remainder_loop) {
+    emit_vectors(id, index, Tail::None);
+    plan_.width = plan_.register_lanes;
+  }
+  emit_vectors(id, index, plan_.tail);
+}
 
+void VectorEmitter::emit_vectors(ValueId lanes, Value* index, Tail tail) {
+  splats_before_lanes_.clear();
+  Value* limit = tail == Tail::None ? ir_.CreateSub(end_index_, ir_.getInt64(plan_.width - 1)) : end_index_;
   llvm::BasicBlock* after = new_block();
   continue_if(ir_.CreateICmpSLT(read(index), limit), after);
-  llvm::BasicBlock* start = ir_.GetInsertBlock();
-  emit_vector(id, read(index), plan_.tail == Tail::MaskAlways);
+  before_lanes_ = ir_.GetInsertBlock();
+  llvm::BasicBlock* start = new_block();
+  continue_in(start);
+
+  consecutive_[lanes] = first_index_ = plan_.tail == Tail::None ? ir_.getInt64(0) : read(index);
+  region_ = {.mask = tail == Tail::Mask ? before_end() : nullptr, .includes_padding = tail == Tail::Overrun};
+  emit_block(kernel_[lanes].body);
+  if (plan_.tail == Tail::None) return continue_in(after);
   Value* next = ir_.CreateNSWAdd(read(index), ir_.getInt64(plan_.width));
   ir_.CreateStore(next, index);
   ir_.CreateCondBr(ir_.CreateICmpSLT(next, limit), start, after);
   ir_.SetInsertPoint(after);
-
-  if (plan_.tail != Tail::MaskCopy) return;
-  after = new_block();
-  continue_if(ir_.CreateICmpSLT(read(index), end_index_), after);
-  emit_vector(id, read(index), true);
-  continue_in(after);
-}
-
-void VectorEmitter::emit_vector(ValueId lanes, Value* first, bool is_masked) {
-  consecutive_[lanes] = first_index_ = first;
-  region_ = {.mask = is_masked ? before_end() : nullptr, .includes_padding = plan_.tail == Tail::Overrun};
-  emit_block(kernel_[lanes].body);
 }
 
 void VectorEmitter::enter(Value* condition, Odds odds, bool excludes_padding) {

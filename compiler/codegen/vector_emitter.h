@@ -26,7 +26,8 @@ class VectorEmitter final : public Emitter {
   void emit(kernel::ValueId id) override;
   void emit_block(const kernel::Block& block) override;
   void emit_lanes(kernel::ValueId id) override;
-  void emit_vector(kernel::ValueId lanes, llvm::Value* first, bool is_masked);
+  /// A loop that goes on from the variable `index`. With no tail, it stops before a vector that would not be whole.
+  void emit_vectors(kernel::ValueId lanes, llvm::Value* index, Tail tail);
   void emit_if(const kernel::Instruction& branch);
   void emit_loop(kernel::ValueId id);
   void emit_leave(const kernel::Instruction& leave);

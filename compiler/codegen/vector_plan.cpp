@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/codegen/interleave.h"
+
 namespace nnm::codegen {
 
 using kernel::Block;
@@ -12,11 +14,37 @@ using kernel::ValueId;
 
 namespace {
 
+struct Census {
+  size_t size = 0;
+  // Of the varying values on the usual path.
+  size_t operations = 0, singles = 0, doubles = 0, wide_integers = 0;
+
+  bool is_single() const { return singles > doubles; }
+};
+
+Census take_census(const Kernel& kernel, const Block& body) {
+  Census census;
+  walk(kernel, body, [&](ValueId) { ++census.size; });
+  walk_usual(kernel, body, [&](ValueId id) {
+    if (!kernel[id].varying) return;
+    ++census.operations;
+    census.singles += kernel[id].type == kernel::Type::F32;
+    census.doubles += kernel[id].type == kernel::Type::F64;
+    census.wide_integers += kernel[id].type == kernel::Type::I64;
+  });
+  return census;
+}
+
 /// A processor overlaps the iterations of a short body by itself. A longer one waits on its own results unless each
 /// value spans several registers, which multiplies the time to compile it.
-unsigned registers_per_value(int usual_operations, int size) {
-  if (usual_operations < 32 || size > 400) return 1;
-  return size < 100 ? 4 : 2;
+unsigned registers_per_value(const Census& census, size_t longest_wait) {
+  constexpr size_t longest_overlapped = 32, longest_quick_to_compile = 100, most_instructions = 1600;
+  if (census.operations < longest_overlapped) return 1;
+  unsigned registers = census.size < longest_quick_to_compile || longest_wait > 2 * census.operations ? 4 : 2;
+  // Beside floats, a 64-bit value spans twice the registers already.
+  if (census.is_single() && 3 * (census.doubles + census.wide_integers) > census.operations) registers /= 2;
+  while (registers > 1 && registers * census.size > most_instructions) registers /= 2;
+  return registers;
 }
 
 /// The length of a loop from 0 to a constant that is a usual number of lanes, or else 0.
@@ -29,23 +57,19 @@ unsigned single_vector_width(const Kernel& kernel, const Instruction& lanes) {
 }  // namespace
 
 VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const VectorUnit& unit) {
-  constexpr int longest_copied_body = 32;
-  int size = 0, usual_operations = 0, singles = 0, doubles = 0;
-  walk(kernel, lanes.body, [&](ValueId) { ++size; });
-  walk_usual(kernel, lanes.body, [&](ValueId id) {
-    if (!kernel[id].varying) return;
-    ++usual_operations;
-    singles += kernel[id].type == kernel::Type::F32;
-    doubles += kernel[id].type == kernel::Type::F64;
-  });
+  constexpr size_t longest_copied_body = 32;
+  const Census census = take_census(kernel, lanes.body);
   VectorPlan plan;
-  plan.element_bits = singles > doubles ? 32 : 64;
+  plan.element_bits = census.is_single() ? 32 : 64;
   plan.register_lanes = unit.bits / plan.element_bits;
   if (const unsigned width = single_vector_width(kernel, lanes); width != 0) {
     return {plan.element_bits, std::min(plan.register_lanes, width), width, Tail::None};
   }
-  plan.width = plan.register_lanes * registers_per_value(usual_operations, size);
-  if (lanes.immediate != kernel::padded) plan.tail = size <= longest_copied_body ? Tail::MaskCopy : Tail::MaskAlways;
+  const unsigned registers = registers_per_value(census, longest_wait(kernel, lanes.body));
+  plan.width = plan.register_lanes * registers;
+  plan.tail = lanes.immediate == kernel::padded ? Tail::Overrun : Tail::Mask;
+  plan.has_remainder_loop =
+      plan.tail == Tail::Overrun ? registers > 2 : registers > 1 || census.size <= longest_copied_body;
   return plan;
 }
 

@@ -12,10 +12,9 @@ struct VectorUnit {
 
 /// How a loop treats a last vector that reaches past its end.
 enum class Tail : uint8_t {
-  Overrun,     ///< The arrays are padded, so only what could tell is masked.
-  MaskAlways,  ///< One masked body, which halves the time to compile a long one.
-  MaskCopy,    ///< A plain body, then a masked copy of it.
-  None,        ///< The loop is exactly one vector.
+  Overrun,  ///< The arrays are padded, so only what could tell is masked.
+  Mask,
+  None,  ///< There is none. In a plan, the loop is exactly one vector, from 0.
 };
 
 struct VectorPlan {
@@ -23,6 +22,9 @@ struct VectorPlan {
   unsigned register_lanes = 0;
   unsigned width = 0;  ///< A multiple of `register_lanes`.
   Tail tail = Tail::Overrun;
+  /// Whether the loop takes only whole vectors, and leaves the rest to a copy that is one register wide. That spares
+  /// long ranges the masks and short ones the idle lanes, but takes longer to compile.
+  bool has_remainder_loop = false;
 };
 
 VectorPlan plan_vectors(const kernel::Kernel& kernel, const kernel::Instruction& lanes, const VectorUnit& unit);

@@ -11,6 +11,9 @@ namespace {
 
 using std::numbers::ln2;
 
+/// Adds nothing to 1.
+constexpr double negligible = 0x1p-60;
+
 /// An argument as `k * log(2) + remainder`, for a whole `k`.
 struct Reduced {
   Value k;
@@ -64,6 +67,18 @@ Value power_of_magnitude(Value x, Value y) {
   return as_type(exp(logarithm * as_type(y, Type::F64)), Type::F32);
 }
 
+/// Up to this bound the scale is finite, and at it the result has overflowed.
+Value limit_for_expm1(Value x) { return min((double(format_of(x).bias) + 1.25) * ln2, x); }
+
+/// May lose a negligible argument.
+Value expm1_of_limited(Value limited) {
+  const Reduced reduced = reduce(max(-40, limited));  // By then the result has reached -1.
+  const Value r = rounded_remainder(reduced);
+  const Value series = polynomial(r, exp_fit);
+  const Value excess = multiply_add(r * r, series, r);
+  return multiply_add(reduced.half_scale, excess, reduced.half_scale - 0.5) * 2;
+}
+
 Value is_whole(Value x) { return equal(floor(x), x); }
 
 }  // namespace
@@ -77,19 +92,14 @@ Value exp(Value x) {
 }
 
 Value expm1(Value x) {
-  // Within these bounds the scale is finite, and at them the result has reached -1 or overflowed.
-  const Reduced reduced = reduce(clamp(x, -40, (double(format_of(x).bias) + 1.25) * ln2));
-  const Value r = rounded_remainder(reduced);
-  const Value series = polynomial(r, exp_fit);
-  const Value excess = multiply_add(r * r, series, r);
-  const Value result = multiply_add(reduced.half_scale, excess, reduced.half_scale - 0.5) * 2;
-  return select(abs(x) < 0x1p-60, x, result);
+  const Value result = expm1_of_limited(limit_for_expm1(x));
+  return select(abs(x) < negligible, x, result);
 }
 
 Value exprel(Value x) {
-  const Value divisor = min(format_of(x).greatest, x);
-  const Value quotient = expm1(x) / divisor;
-  return select(equal(x, 0), 1, quotient);
+  // A step away from 0 is cheaper than a test for it.
+  const Value limited = limit_for_expm1(x + times_sign_of(constant_like(x, negligible), x));
+  return expm1_of_limited(limited) / limited;
 }
 
 Value bernoulli_function(Value x, Value exp_x) {

@@ -33,6 +33,11 @@ class Numbering {
     size_t outermost_reach = 0;  ///< Values may move out only as far as this scope.
   };
 
+  struct KnownLoad {
+    ValueId id{};
+    size_t memory_version = 0;
+  };
+
   void rewrite(const Block& block) {
     for (const ValueId id : block) {
       const Instruction& old = source_[id];
@@ -42,6 +47,8 @@ class Numbering {
         renamed_[id] = instruction.operands[0];
       } else if (is_pure(old.op)) {
         renamed_[id] = number(std::move(instruction));
+      } else if (old.op == Op::Load) {
+        load(id, std::move(instruction));
       } else if (old.op == Op::If && is_always(instruction.operands[0], true)) {
         rewrite(old.body);
       } else if (!has_no_effect(instruction)) {
@@ -63,8 +70,20 @@ class Numbering {
     return std::ranges::any_of(instruction.operands, [&](ValueId id) { return result_[id].varying; });
   }
 
+  void load(ValueId old_id, Instruction instruction) {
+    instruction.varying = has_varying_operand(instruction);
+    KnownLoad& known = loads_[instruction];
+    if (known.memory_version != memory_version_) {
+      keep(old_id, std::move(instruction));
+      known = {renamed_[old_id], memory_version_};
+    }
+    renamed_[old_id] = known.id;
+  }
+
   void keep(ValueId old_id, Instruction instruction) {
     const Op op = instruction.op;
+    // A loop's body may follow its own stores.
+    if (op == Op::Store || op == Op::Append || op == Op::Call || op == Op::Loop || op == Op::Lanes) ++memory_version_;
     const bool is_rare = instruction.is_rare_branch();
     if (op != Op::Local && op != Op::Lanes && op != Op::Append) instruction.varying = has_varying_operand(instruction);
     const size_t depth = scopes_.size() - 1;
@@ -74,7 +93,9 @@ class Numbering {
       scopes_.push_back(
           {.repeats = op != Op::If, .outermost_reach = is_rare ? depth + 1 : scopes_[depth].outermost_reach});
       rewrite(source_[old_id].body);
-      for (const ValueId inner : scopes_.back().block) known_.erase(result_[inner]);
+      for (const ValueId inner : scopes_.back().block) {
+        result_[inner].op == Op::Load ? loads_.erase(result_[inner]) : known_.erase(result_[inner]);
+      }
       result_[id].body = std::move(scopes_.back().block);
       scopes_.pop_back();
     }
@@ -122,6 +143,8 @@ class Numbering {
   std::vector<size_t> depths_;
   std::vector<Scope> scopes_;
   boost::unordered_flat_map<Instruction, ValueId> known_;  ///< The pure values of the open scopes.
+  boost::unordered_flat_map<Instruction, KnownLoad> loads_;
+  size_t memory_version_ = 1;  ///< Goes up wherever memory may change.
 };
 
 }  // namespace

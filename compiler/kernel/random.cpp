@@ -11,6 +11,8 @@ namespace nnm::kernel {
 namespace {
 
 constexpr int64_t low_half = 0xFFFFFFFF;
+/// The fewest that pass BigCrush (Salmon et al. 2011).
+constexpr int64_t rounds = 7;
 constexpr int occasion_bits = 48;
 static_assert(most_attempts == int64_t{1} << (64 - occasion_bits));
 
@@ -46,7 +48,7 @@ RandomBits random_bits(const DrawKey& key) {
   // Each 32-bit word lives in the low half of an I64. Products ignore the high half, so it is never cleared.
   std::array words{key.element, key.element >> 32, key.occasion, key.occasion >> 32};
   const std::array key_words{key.stream, key.stream >> 32};
-  for (int64_t round = 0; round < 10; ++round) {
+  for (int64_t round = 0; round < rounds; ++round) {
     const Value first = multiply_low(words[0], int64_t{0xD2511F53});
     const Value second = multiply_low(words[2], int64_t{0xCD9E8D57});
     // The key is mixed in beside the products, not after them, which shortens the critical path.

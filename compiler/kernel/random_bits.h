@@ -10,7 +10,7 @@ struct RandomBits {
   Value second;
 };
 
-/// Philox4x32-10 (Salmon et al. 2011). The stream is its key, and the element and occasion are its counter.
+/// Philox4x32-7 (Salmon et al. 2011). The stream is its key, and the element and occasion are its counter.
 RandomBits random_bits(const DrawKey& key);
 /// The F64 in [0, 1) that has the highest bits of an I64.
 Value unit_interval(Value bits);

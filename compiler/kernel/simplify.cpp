@@ -95,6 +95,9 @@ std::variant<ValueId, Instruction> simplify(const Kernel& kernel, Instruction in
         return becomes(Op::Multiply, {operands[0], constant(instruction.type, *reciprocal)});
       }
       break;
+    case Op::Multiply:  // Processors have adders to spare.
+      if (is_number(kernel, operands[1], 2)) return becomes(Op::Add, {operands[0], operands[0]});
+      break;
     case Op::MultiplyAdd:
       if (is_number(kernel, operands[1], 1)) return becomes(Op::Add, {operands[0], operands[2]});
       if (is_number(kernel, operands[2], -0.0)) return becomes(Op::Multiply, {operands[0], operands[1]});

@@ -1,5 +1,7 @@
 #include "compiler/kernel/optimise.h"
 
+#include <algorithm>
+
 #include "tests/unit/kernel/harness.h"
 
 namespace nnm::kernel {
@@ -30,6 +32,14 @@ TEST(Optimise, FoldsSharesAndDrops) {
   store %1, 0, %9
 }
 )");
+}
+
+TEST(Optimise, SharesWhatIsComputedFromTwoLoadsOfOnePlace) {
+  const Kernel kernel = optimised([](Builder& b) {
+    const auto root = [&] { return sqrt(b.load(Type::F64, b.arguments(), b.integer(1))); };
+    give(b, root() * root());
+  });
+  EXPECT_EQ(std::ranges::count(kernel.instructions, Op::Sqrt, &Instruction::op), 1);
 }
 
 TEST(Optimise, KeepsWhatOnlyLooksLikeAnIdentity) {

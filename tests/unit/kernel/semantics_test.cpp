@@ -114,6 +114,37 @@ TEST_P(Semantics, PaddingIsNeitherAppendedNorChecked) {
   EXPECT_EQ(list, (std::vector<int32_t>{67, 68, 0}));
 }
 
+TEST_P(Semantics, AFewLanesEachSumTheirOwnColumn) {
+  for (const int width : {4, 8, 16}) {
+    const Loaded loaded = load([&](Builder& b) {
+      const Value values = argument(b, Type::Pointer, 1);
+      b.lanes(b.integer(0), b.integer(width), [&](Value lane) {
+        const Value sum = b.local(b.constant(Type::F32, 0));
+        b.count(b.integer(0), argument(b, Type::I64, 0),
+                [&](Value row) { b.set(sum, b.get(sum) + b.load(Type::F32, values, row * width + lane)); });
+        b.store(values, lane, b.get(sum));
+      });
+    });
+    std::vector<float> values(48);
+    std::iota(values.begin(), values.end(), 0);
+    std::vector<float> expected = values;
+    for (int lane = 0; lane < width; ++lane) expected[lane] = static_cast<float>(3 * (lane + width));
+    call(loaded.callable(), {{.integer = 3}, {.pointer = values.data()}});
+    EXPECT_EQ(values, expected);
+  }
+}
+
+TEST_P(Semantics, ALoadSeesStoresOfEarlierPassesAndBranches) {
+  const Loaded loaded = load([](Builder& b) {
+    const auto value = [&] { return b.load(Type::I64, b.arguments(), b.integer(0)); };
+    const auto add = [&](Value amount) { b.store(b.arguments(), b.integer(0), value() + amount); };
+    b.count(b.integer(0), value(), add);
+    b.when(value() > 0, [&] { add(b.integer(100)); });
+    add(value());
+  });
+  EXPECT_EQ(call(loaded.callable(), {{.integer = 4}}).value.integer, 2 * (4 + 6 + 100));
+}
+
 TEST_P(Semantics, ACheckReportsItsFirstFailingLane) {
   const Loaded loaded = over_array(
       [](Builder& b, Value, Value index) { b.check(index < 70, 4, std::array{b.convert(index, Type::F64)}); });
