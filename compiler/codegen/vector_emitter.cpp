@@ -23,13 +23,16 @@ void VectorEmitter::emit(ValueId id) {
   const Instruction& instruction = kernel_[id];
   if (before_lanes_ == nullptr) return Emitter::emit(id);
   is_within_lanes_[id] = true;
+  // A loop's body may follow its own stores.
+  if (instruction.op == Op::Store || instruction.op == Op::Append || instruction.op == Op::Loop)
+    still_in_memory_.clear();
   if (instruction.op == Op::If) return emit_if(instruction);
   if (instruction.op == Op::Loop) return emit_loop(id);
   if (instruction.op == Op::Leave && region_.staying != nullptr) return emit_leave(instruction);
   if (!instruction.varying) return Emitter::emit(id);
   switch (instruction.op) {
     case Op::LoadStable:
-    case Op::Load: values_[id] = emit_load(instruction); break;
+    case Op::Load: values_[id] = emit_load(id); break;
     case Op::Store: emit_store(instruction); break;
     case Op::Local: {
       Value* initial = vector(instruction.operands[0]);
@@ -69,6 +72,7 @@ void VectorEmitter::emit_lanes(ValueId id) {
 
 void VectorEmitter::emit_vectors(ValueId lanes, Value* index, Tail tail) {
   splats_before_lanes_.clear();
+  still_in_memory_.clear();
   Value* limit = tail == Tail::None ? ir_.CreateSub(end_index_, ir_.getInt64(plan_.width - 1)) : end_index_;
   llvm::BasicBlock* after = new_block();
   continue_if(ir_.CreateICmpSLT(read(index), limit), after);

@@ -1,6 +1,8 @@
 #pragma once
 #include <llvm/ADT/DenseMap.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "compiler/codegen/emitter.h"
 #include "compiler/codegen/vector_plan.h"
 
@@ -52,7 +54,8 @@ class VectorEmitter final : public Emitter {
   llvm::Value* first_lane(llvm::Value* bits);
 
   // Memory, in vector_memory.cpp.
-  llvm::Value* emit_load(const kernel::Instruction& load);
+  llvm::Value* emit_load(kernel::ValueId id);
+  llvm::Value* gather_by_lanes(const kernel::Instruction& load);
   void emit_store(const kernel::Instruction& store);
   void emit_set(const kernel::Instruction& set);
   void emit_append(const kernel::Instruction& append);
@@ -72,6 +75,8 @@ class VectorEmitter final : public Emitter {
   kernel::ValueMap<llvm::Value*> consecutive_;
   kernel::ValueMap<llvm::Value*> mask_at_declaration_;
   llvm::DenseMap<llvm::Value*, llvm::Value*> splats_before_lanes_;
+  /// The addresses of whole vectors that have been loaded since memory last changed.
+  boost::unordered_flat_map<kernel::ValueId, llvm::Value*> still_in_memory_;
 };
 
 }  // namespace nnm::codegen

@@ -13,18 +13,44 @@ llvm::Align alignment_of(kernel::Type type) { return llvm::Align(size_in_bytes(t
 
 }  // namespace
 
-Value* VectorEmitter::emit_load(const Instruction& load) {
+Value* VectorEmitter::emit_load(ValueId id) {
+  const Instruction& load = kernel_[id];
   llvm::Type* element = scalar_type(ir_, load.type);
   llvm::Type* type = vector_of(element);
   const llvm::Align alignment = alignment_of(load.type);
   Value* zeros = llvm::Constant::getNullValue(type);
   if (Value* address = contiguous_address(load, element)) {
     Value* mask = may_overrun(load) ? nullptr : exact_mask();
-    if (mask == nullptr) return ir_.CreateAlignedLoad(type, address, alignment);
-    return ir_.CreateMaskedLoad(type, address, alignment, to_flags(mask), zeros);
+    if (mask != nullptr) return ir_.CreateMaskedLoad(type, address, alignment, to_flags(mask), zeros);
+    still_in_memory_[id] = address;
+    return ir_.CreateAlignedLoad(type, address, alignment);
   }
+  if (Value* gathered = gather_by_lanes(load)) return gathered;
   const auto [addresses, flags] = scattered_addresses(load, element);
   return ir_.CreateMaskedGather(type, addresses, alignment, flags, zeros);
+}
+
+/// Reading each index from memory again spares the vector units the work of taking it out of a register, and is
+/// quicker than AVX2's gathers. Null where that cannot be done.
+Value* VectorEmitter::gather_by_lanes(const Instruction& load) {
+  const ValueId pointer = load.operands[0];
+  ValueId index = load.operands[1];
+  if (kernel_[index].op == kernel::Op::Convert && kernel_[index].type == kernel::Type::I64)
+    index = kernel_[index].operands[0];
+  const auto indices = still_in_memory_.find(index);
+  const bool is_masked = region_.mask != nullptr || region_.includes_padding;
+  if (unit_.has_mask_registers || is_masked || kernel_[pointer].varying || !is_integer(kernel_[index].type) ||
+      indices == still_in_memory_.end()) {
+    return nullptr;
+  }
+  llvm::Type *element = scalar_type(ir_, load.type), *index_type = scalar_type(ir_, kernel_[index].type);
+  Value* result = llvm::PoisonValue::get(vector_of(element));
+  for (unsigned lane = 0; lane < plan_.width; ++lane) {
+    Value* position = ir_.CreateLoad(index_type, ir_.CreateConstGEP1_32(index_type, indices->second, lane));
+    Value* value = ir_.CreateLoad(element, ir_.CreateGEP(element, values_[pointer], position));
+    result = ir_.CreateInsertElement(result, value, lane);
+  }
+  return result;
 }
 
 void VectorEmitter::emit_store(const Instruction& store) {

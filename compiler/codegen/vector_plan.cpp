@@ -18,6 +18,7 @@ struct Census {
   size_t size = 0;
   // Of the varying values on the usual path.
   size_t operations = 0, singles = 0, doubles = 0, wide_integers = 0;
+  bool loads_elsewhere = false;  ///< Than at the index, so that padding does not spare it a mask.
 
   bool is_single() const { return singles > doubles; }
 };
@@ -28,6 +29,8 @@ Census take_census(const Kernel& kernel, const Block& body) {
   walk_usual(kernel, body, [&](ValueId id) {
     if (!kernel[id].varying) return;
     ++census.operations;
+    if (kernel[id].op == Op::Load || kernel[id].op == Op::LoadStable)
+      census.loads_elsewhere |= !is_at_index(kernel, kernel[id]);
     census.singles += kernel[id].type == kernel::Type::F32;
     census.doubles += kernel[id].type == kernel::Type::F64;
     census.wide_integers += kernel[id].type == kernel::Type::I64;
@@ -68,8 +71,8 @@ VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const Ve
   const unsigned registers = registers_per_value(census, longest_wait(kernel, lanes.body));
   plan.width = plan.register_lanes * registers;
   plan.tail = lanes.immediate == kernel::padded ? Tail::Overrun : Tail::Mask;
-  plan.has_remainder_loop =
-      plan.tail == Tail::Overrun ? registers > 2 : registers > 1 || census.size <= longest_copied_body;
+  const bool needs_no_masks = plan.tail == Tail::Overrun && !census.loads_elsewhere;
+  plan.has_remainder_loop = needs_no_masks ? registers > 2 : registers > 1 || census.size <= longest_copied_body;
   return plan;
 }
 

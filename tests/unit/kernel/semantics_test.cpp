@@ -134,6 +134,25 @@ TEST_P(Semantics, AFewLanesEachSumTheirOwnColumn) {
   }
 }
 
+TEST_P(Semantics, AGatherUsesItsIndicesAsTheyWereLoaded) {
+  const Loaded loaded = load([](Builder& b) {
+    const Value indices = argument(b, Type::Pointer, 1), table = argument(b, Type::Pointer, 2);
+    b.lanes(b.integer(0), argument(b, Type::I64, 0), [&](Value lane) {
+      const Value index = b.convert(b.load(Type::I32, indices, lane), Type::I64);
+      const Value before = b.load(Type::I32, table, index);
+      b.store(indices, lane, b.integer(0, Type::I32));
+      b.store(indices, lane, before + b.load(Type::I32, table, index));
+    });
+  });
+  std::vector<int32_t> indices, expected, table{5, 7, 11};
+  for (int lane = 0; lane < 71; ++lane) {
+    indices.push_back(lane % 3);
+    expected.push_back(2 * table[lane % 3]);
+  }
+  call(loaded.callable(), {{.integer = 71}, {.pointer = indices.data()}, {.pointer = table.data()}});
+  EXPECT_EQ(indices, expected);
+}
+
 TEST_P(Semantics, ALoadSeesStoresOfEarlierPassesAndBranches) {
   const Loaded loaded = load([](Builder& b) {
     const auto value = [&] { return b.load(Type::I64, b.arguments(), b.integer(0)); };
