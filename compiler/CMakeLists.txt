@@ -1,7 +1,7 @@
 nnm_library(diagnostics diagnostics)
 nnm_library(syntax syntax nnm_diagnostics PRIVATE nnm_grammar)
 nnm_library(model model nnm_diagnostics)
-nnm_library(sema sema nnm_model nnm_syntax)
+nnm_library(sema sema nnm_model nnm_syntax nnm_runtime)
 nnm_library(solve solve nnm_model)
 nnm_library(plan plan nnm_solve)
 nnm_library(kernel kernel)

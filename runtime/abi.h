@@ -60,6 +60,9 @@ enum class Service : uint8_t {
   Record,         ///< (recording): starts it. Nothing happens if it has started already.
   Poll,           ///< (): fails if the simulation has been asked to stop. Long loops call it now and then.
   Network,        ///< (NetworkService, its arguments...) -> its result.
+  Extend,         ///< As `Allocate`, but the new array starts with the old one's bytes.
+  Compute,        ///< (computation).
+  Write,          ///< (write).
   Count,
 };
 

@@ -10,6 +10,8 @@ class Arrays {
  public:
   /// Frees `old`, if it is not null, and returns zeroed memory. Throws if there is not that much.
   void* replace(void* old, double bytes, SiteIndex site);
+  /// Likewise, but the memory starts with what `old` held.
+  void* extend(void* old, double bytes, SiteIndex site);
 
  private:
   std::unordered_map<void*, Memory> arrays_;

@@ -24,6 +24,7 @@ struct Operand {
   Type type = Type::Real;
   uint8_t rank = 0;
   Unit unit;
+  bool is_single = false;  ///< Whether its reals were stored in 32 bits, so that their further digits mean nothing.
 };
 
 /// Literal text, then optionally a value with its unit. `format` is a precision and a type, as in `.3f`, or empty.
@@ -189,6 +190,21 @@ struct ReportInfo {
   Operand value;
 };
 
+struct WriteInfo {
+  Text name;
+  Operand value;
+  SiteIndex site = 0;
+};
+
+/// One use of an `ArrayFunction`. The arguments are reals, and the runtime gives `result` its shape and its memory.
+struct Computation {
+  ArrayFunction function = ArrayFunction::Product;
+  SiteIndex site = 0;
+  std::string subject;  ///< What the model calls the function, or the file to load.
+  std::vector<Operand> arguments;
+  Operand result;
+};
+
 struct Parameter {
   std::string name;
   Operand value;
@@ -216,6 +232,8 @@ struct Program {
   std::vector<SynapseQueue> queues;
   std::vector<RecordingInfo> recordings;
   std::vector<ReportInfo> reports;
+  std::vector<WriteInfo> writes;
+  std::vector<Computation> computations;
   std::vector<Text> texts;
   std::vector<Check> checks;
 };

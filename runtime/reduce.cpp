@@ -75,7 +75,7 @@ void reduce(Reduction reduction, const double* values, int64_t outer, int64_t le
             SiteIndex site) {
   if (length == 0 && reduction != Reduction::Sum && reduction != Reduction::Any && reduction != Reduction::All) {
     constexpr std::array names{"sum", "mean", "std", "min", "max", "argmin", "argmax"};
-    throw model_error(site, "empty-reduction", "`{}` needs at least one value, but the array is empty",
+    throw model_error(site, "empty-array", "`{}` needs at least one value, but the array is empty",
                       names.at(static_cast<size_t>(reduction)));
   }
   for (int64_t row = 0; row < outer; ++row) {

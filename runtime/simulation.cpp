@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/arrays.h"
+#include "runtime/functions/compute.h"
 #include "runtime/output/text.h"
 #include "runtime/reduce.h"
 #include "runtime/schedule/runner.h"
@@ -77,7 +78,13 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
     case Service::Allocate:
       arguments[0].pointer = arrays.replace(arguments[0].pointer, arguments[1].real, number(2));
       return;
+    case Service::Extend:
+      arguments[0].pointer = arrays.extend(arguments[0].pointer, arguments[1].real, number(2));
+      return;
+    case Service::Compute: machine.poll(); return compute(machine, arrays, program.computations[number(0)]);
+    case Service::Write: return recordings.write(program.writes[number(0)]);
     case Service::Reduce:
+      machine.poll();
       return reduce(static_cast<Reduction>(integer(0)), reals(1), integer(2), integer(3), integer(4), reals(5),
                     number(6));
     case Service::Connect: return existing(network).connect(number(0));

@@ -28,7 +28,8 @@ struct Options {
   int threads = 0;  ///< 0 for as many as pay.
   /// Stores every synapse in a list and steps all neurons together, one step at a time. Tests compare with this.
   bool plain = false;
-  std::filesystem::path output_folder;      ///< Exists already. If empty, recordings go to no file.
+  std::filesystem::path output_folder;  ///< Exists already. If empty, recordings go to no file.
+  bool may_overwrite = true;  ///< If not, a file that is there already is kept, and the new one gets a number.
   const std::atomic<bool>* stop = nullptr;  ///< Once set, the simulation soon fails as interrupted.
   std::function<void(std::string_view)> on_print;
   std::function<void(const Result&)> on_report;

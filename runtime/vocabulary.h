@@ -17,4 +17,22 @@ enum class Rule : uint8_t { All, OneToOne, Probability, Indegree, Outdegree, Tot
 
 enum class Reduction : uint8_t { Sum, Mean, Std, Min, Max, Argmin, Argmax, Any, All };
 
+/// The functions of whole arrays that the runtime computes. Each gives an array. The comments give the arguments.
+enum class ArrayFunction : uint8_t {
+  Product,  ///< (matrix or vector, matrix or vector).
+  Sort,     ///< (array, axis), as are the next three.
+  Argsort,
+  Cumsum,
+  Median,       ///< The axis is kept, with length 1.
+  Histogram,    ///< (array, bins, low, high).
+  Nonzero,      ///< (vector).
+  Solve,        ///< (square matrix, vector or matrix).
+  Qr,           ///< (matrix) -> the rows of Q, then those of R.
+  Eigh,         ///< (symmetric matrix) -> a row of eigenvalues, then a matrix whose columns are the eigenvectors.
+  Fft,          ///< (real parts, imaginary parts, whether to invert) -> a row of each.
+  SpikeCounts,  ///< (times, indices, neurons, start, stop, window) -> neuron by window.
+  IntervalCv,   ///< (times, indices, neurons, start, stop) -> for each neuron; NaN if it has under two intervals.
+  Load,         ///< ().
+};
+
 }  // namespace nnm::runtime

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "compiler/lower/evaluator.h"
+#include "compiler/model/traverse.h"
 
 namespace nnm::lower {
 
@@ -26,6 +27,12 @@ Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
     case Op::Subscript: return subscript_shape(expr, frame);
     case Op::Range: return range_shape(expr, frame);
     case Op::Reduce: return reduced_shape(expr, frame);
+    case Op::Compute: return compute(expr);
+    case Op::Reshape: return reshaped_shape(expr, frame);
+    case Op::Transpose: {
+      const Values extents = shape(expr.operands[0], frame).extents;
+      return {Values(extents.rbegin(), extents.rend())};
+    }
     case Op::Fill: {
       Shape result;
       for (size_t axis = 0; axis < expr.rank; ++axis) {
@@ -52,8 +59,34 @@ Shape Evaluator::range_shape(const model::Expr& expr, const Frame& frame) {
   return {.extents = {out.convert(max(count, 0), Type::I64)}, .details = {start, step}};
 }
 
-Shape Evaluator::joined_shape(ExprId id, const Frame& frame) {
-  const model::Expr& expr = model[id];
+Shape Evaluator::reshaped_shape(const model::Expr& expr, const Frame& frame) {
+  const Shape source = shape(expr.operands[0], frame);
+  Shape result{.data = source.data, .stretches = source.stretches};
+  Value count = out.constant(Type::F64, 1);
+  for (size_t axis = 0; axis < expr.rank; ++axis) {
+    const Value extent = result.extents.emplace_back(scalar(expr.operands[axis + 1], frame));
+    if (expr.rank > 1)
+      out.require(extent >= 0, span_of(expr), "wrong-shape", "an array cannot have {0} elements", {extent});
+    count = count * out.real(extent);
+  }
+  const Value has = element_count(source.extents);
+  out.require(expr.rank == 1 ? equal(has, result.extents[0]) : equal(out.real(has), count), span_of(expr),
+              "wrong-shape", model[expr.site()].subject, {has, count});
+  return result;
+}
+
+Value Evaluator::reshaped_element(const model::Expr& expr, const Frame& frame, const Shape& shape,
+                                  const Values& indices) {
+  const Values extents = this->shape(expr.operands[0], frame).extents;
+  Values source(extents.size(), flat_index(shape.extents, indices));
+  for (size_t axis = extents.size(); axis-- > 1;) {
+    source[axis - 1] = source[axis] / extents[axis];
+    source[axis] = source[axis] - source[axis - 1] * extents[axis];
+  }
+  return element(expr.operands[0], frame, source);
+}
+
+Shape Evaluator::joined_extents(const model::Expr& expr, const Frame& frame) {
   const bool stacks = expr.op == Op::Stack;
   Shape result{{out.integer(stacks ? static_cast<int64_t>(expr.operands.size()) : 0)}};
   for (const ExprId part : expr.operands) {
@@ -70,22 +103,46 @@ Shape Evaluator::joined_shape(ExprId id, const Frame& frame) {
                     "the parts of an array must have one shape, but these have {0} and {1} elements along an axis",
                     {result.extents[axis + 1], extents[axis]});
   }
-  if (!stacks || expr.operands.size() <= most_parts_to_choose_from || !out.can_call()) return result;
+  return result;
+}
 
-  result.storage = temporary(expr.type, expr.rank);
-  const Value data = out.resize(*result.storage, result.extents, span_of(expr));
-  for (size_t row = 0; row < expr.operands.size(); ++row) {
-    const ExprId part = expr.operands[row];
+void Evaluator::store_parts(const model::Expr& expr, const Frame& frame, const Shape& shape, Value data, size_t first) {
+  for (size_t position = first; position < expr.operands.size(); ++position) {
+    const ExprId part = expr.operands[position];
     const auto store = [&](Values indices, const Frame& at) {
       const Value value = out.as(element(part, at, indices), cell_type(expr.type));
-      indices.insert(indices.begin(), out.integer(static_cast<int64_t>(row)));
-      out.store(data, flat_index(result.extents, indices), value);
+      if (expr.op == Op::Stack)
+        indices.insert(indices.begin(), out.integer(static_cast<int64_t>(position)));
+      else
+        indices[0] = indices[0] + shape.details[position];
+      out.store(data, flat_index(shape.extents, indices), value);
     };
     if (model[part].rank > 0) preload(part);
-    for_each(shape(part, frame), frame, store);
+    for_each(this->shape(part, frame), frame, store);
   }
+}
+
+Shape Evaluator::joined_shape(ExprId id, const Frame& frame) {
+  const model::Expr& expr = model[id];
+  Shape result = joined_extents(expr, frame);
+  if (!out.can_call() || (expr.op == Op::Stack && expr.operands.size() <= most_parts_to_choose_from)) return result;
+  result.storage = temporary(expr.type, expr.rank);
+  const Value data = out.resize(*result.storage, result.extents, span_of(expr));
+  store_parts(expr, frame, result, data, 0);
   result.data = data;
   return result;
+}
+
+void Evaluator::append(ExprId id) {
+  const model::Expr& expr = model[id];
+  const ExprId target = expr.operands[0];
+  // Growing may move the array, so what is read from it is read first.
+  for (const ExprId part : std::span(expr.operands.data(), expr.operands.size()).subspan(1))
+    if (part != target && std::ranges::binary_search(model::mentioned_variables(model, part), model[target].variable()))
+      copy(part);
+  if (std::ranges::count(expr.operands, target) > 1) copy(target);
+  const Shape whole = joined_extents(expr, {});
+  store_parts(expr, {}, whole, out.extend(out.linker.operand_of(target), whole.extents, span_of(expr)), 1);
 }
 
 Value Evaluator::joined_element(const model::Expr& expr, const Frame& frame, const Shape& shape,
@@ -119,12 +176,10 @@ Value Evaluator::array_element(ExprId id, const Frame& frame, const Values& indi
     case Op::Subscript: return element(expr.operands[0], frame, source_indices(expr, frame, whole, indices));
     case Op::Range: return whole.details[0] + out.as(indices[0], value_type(expr.type)) * whole.details[1];
     case Op::Fill: return broadcast_element(expr.operands[0], frame, whole, indices);
+    case Op::Transpose: return element(expr.operands[0], frame, Values(indices.rbegin(), indices.rend()));
+    case Op::Reshape: return reshaped_element(expr, frame, whole, indices);
     case Op::Extent: return shape(expr.operands[0], frame).extents[static_cast<size_t>(expr.number)];
-    case Op::Reduce:
-      if (expr.rank == 0)
-        if (const Shape reduced = reduced_shape(expr, frame); reduced.data)
-          return out.as(out.load(cell_type(expr.type), *reduced.data, out.integer(0)), value_type(expr.type));
-      return reduce_in_place(expr, frame, indices);
+    case Op::Reduce: return expr.rank == 0 ? reduce_to_one(expr, frame) : reduce_in_place(expr, frame, indices);
     default: return joined_element(expr, frame, whole, indices);
   }
 }

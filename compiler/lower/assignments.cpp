@@ -65,6 +65,7 @@ class Assignment {
   /// A variable takes the shape of an array that is assigned to the whole of it.
   void replace_array() {
     const Operand array = out_.linker.operand_of(target_);
+    if (model_[value_].op == Op::Concatenate && model_[value_].operands[0] == target_) return values_.append(value_);
     const Shape shape = values_.shape(value_);
     if (!reads_target(value_)) {
       values_.store_array(value_, {}, shape, array);
@@ -72,18 +73,14 @@ class Assignment {
     }
     const Operand other = values_.temporary(model_[value_].type, array.rank);
     values_.store_array(value_, {}, shape, other);
-    for (SlotIndex offset = 0; offset < Operand::extents_offset + array.rank; ++offset) {
-      const Value old = out_.read(array.slot + offset, Type::I64);
-      out_.write(array.slot + offset, out_.read(other.slot + offset, Type::I64));
-      out_.write(other.slot + offset, old);
-    }
+    out_.exchange(array, other);
   }
 
   void assign_elements() {
     ExprId whole = target_;
     for (; model_[whole].op == Op::Subscript; whole = model_[whole].operands[0])
       for (const ExprId index : std::span(model_[whole].operands.data(), model_[whole].operands.size()).subspan(1))
-        if (model_[index].rank > 0 && reads_target(index)) values_.materialise(index);
+        if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
     const Shape storage = values_.shape(whole);
     Shape shape = values_.shape(target_);
     values_.fit(values_.shape(value_), shape, values_.blame,

@@ -21,7 +21,7 @@ constexpr auto pass_spread = std::bit_cast<int64_t>(0xC2B2AE3D27D4EB4FU);
 
 Value sample(Distribution distribution, const DrawKey& key, Value a, Value b) {
   switch (distribution) {
-    case Distribution::Uniform: return draw_uniform(key, a, b);
+    case Distribution::Uniform: return draw_uniform(key, min(a, b), max(a, b));
     case Distribution::Normal: return draw_normal(key, a, b);
     case Distribution::Lognormal: return kernel::exp(draw_normal(key, a, b));
     case Distribution::Exponential: return draw_exponential(key, a);

@@ -22,6 +22,15 @@ void match_precision(Writer& out, Values& operands, bool is_clocked) {
     if (is_float(operand.type())) operand = out.as(operand, narrows ? Type::F32 : Type::F64);
 }
 
+/// A quotient that rounding leaves a hair from a whole number, as 0.3 / 0.1 is, counts as that number.
+Value divide_reals(Op op, Value a, Value b) {
+  const Value quotient = a / b;
+  const Value nearest = round_even(quotient);
+  const Value are_exact = equal(a, floor(a)) & equal(b, floor(b));
+  const Value is_whole = (abs(quotient - nearest) <= tolerance) & (!equal(nearest, 0)) & (!are_exact);
+  return op == Op::Modulo ? select(is_whole, 0, modulo(a, b)) : select(is_whole, nearest, floor_divide(a, b));
+}
+
 Value (*function_of_one(Op op))(Value) {
   switch (op) {
     case Op::Negate: return kernel::operator-;
@@ -53,16 +62,14 @@ Value (*function_of_one(Op op))(Value) {
 Value Evaluator::elementwise(ExprId id, const Frame& frame, const Values& indices) {
   const model::Expr& expr = model[id];
   const Shape whole = shape(id, frame);
-  const auto operand = [&](size_t position) {
-    return broadcast_element(expr.operands[position], frame, whole, indices);
-  };
+  const auto evaluate = [&](ExprId part) { return broadcast_element(part, frame, whole, indices); };
   const auto needs_guard = [&](ExprId part) { return traits_[part].needs_guard; };
   const bool chooses = expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or;
   if (chooses && std::any_of(expr.operands.begin() + 1, expr.operands.end(), needs_guard))
-    return guarded(expr, operand);
+    return guarded(expr, evaluate);
 
   Values operands;
-  for (size_t position = 0; position < expr.operands.size(); ++position) operands.push_back(operand(position));
+  for (const ExprId operand : expr.operands) operands.push_back(evaluate(operand));
   const bool is_clocked = std::ranges::any_of(expr.operands, [&](ExprId part) { return traits_[part].is_clocked; });
   const bool is_narrow_draw = expr.op == Op::Draw && out.linker.plan.precision == plan::Precision::F32 && !is_clocked &&
                               model[expr.site()].renewal == model::Site::Renewal::EachStep &&
@@ -74,13 +81,32 @@ Value Evaluator::elementwise(ExprId id, const Frame& frame, const Values& indice
               std::move(operands));
 }
 
-Value Evaluator::guarded(const model::Expr& expr, const std::function<Value(size_t)>& operand) {
+/// The costly parts that a branch evaluates, whatever the choices within it.
+std::set<ExprId> Evaluator::always_needed(ExprId branch) {
+  std::set<ExprId> needed;
+  for (std::vector pending{branch}; !pending.empty();) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    const model::Expr& expr = model[id];
+    if (!traits_[id].needs_guard || !needed.insert(id).second || !model::is_elementwise(expr.op)) continue;
+    const bool chooses = expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or;
+    pending.insert(pending.end(), expr.operands.begin(), chooses ? expr.operands.begin() + 1 : expr.operands.end());
+  }
+  return needed;
+}
+
+Value Evaluator::guarded(const model::Expr& expr, const std::function<Value(ExprId)>& evaluate) {
+  const auto operand = [&](size_t position) { return evaluate(expr.operands[position]); };
   const Value condition = operand(0);
   if (expr.op != Op::Select) {
     const Value result = out.local(condition);
     when(expr.op == Op::And ? condition : !condition, [&] { out.set(result, operand(1)); });
     return out.get(result);
   }
+  // What both branches need is done once. Otherwise a chain of choices would double in size at each link.
+  const std::set<ExprId> needed_if_true = always_needed(expr.operands[1]);
+  for (const ExprId part : always_needed(expr.operands[2]))
+    if (needed_if_true.contains(part)) evaluate(part);
   const Type type = value_type(expr.type);
   const Value result = out.local(out.constant(type, 0));
   when(condition, [&] { out.set(result, out.as(operand(1), type)); });
@@ -111,8 +137,8 @@ Value Evaluator::arithmetic(const model::Expr& expr, Values operands) {
     case Op::Select: return select(a, b, operands[2]);
     case Op::FloorDivide:
     case Op::Modulo:
-      if (a.type() == Type::I64)
-        out.require(!equal(b, 0), span_of(expr), "division-by-zero", "a whole number is divided by zero");
+      if (a.type() != Type::I64) return divide_reals(expr.op, a, b);
+      out.require(!equal(b, 0), span_of(expr), "division-by-zero", "a whole number is divided by zero");
       return expr.op == Op::Modulo ? modulo(a, b) : floor_divide(a, b);
     case Op::Convert:
       // An index fits 32 bits, from which processors convert far faster.

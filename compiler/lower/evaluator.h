@@ -70,7 +70,12 @@ class Evaluator {
   Shape store_array(model::ExprId value, const Frame& frame, Shape shape, const runtime::Operand& array);
   /// Puts an array in memory, if it is not there, and reads it from there from now on.
   Shape materialise(model::ExprId id, const Frame& frame = {});
+  /// Likewise, but always in memory of its own.
+  Shape copy(model::ExprId id, const Frame& frame = {});
+  /// Stores a `Concatenate` in the variable that is its first part, by adding the other parts.
+  void append(model::ExprId id);
   runtime::Operand temporary(model::Type type, int rank);
+  Value element_count(const Values& extents);
   Value flat_index(const Values& extents, const Values& indices);
 
   // Control flow, within which values are remembered only until its end.
@@ -104,7 +109,8 @@ class Evaluator {
 
   Value leaf(const model::Expr& expr, const Frame& frame);
   Value elementwise(model::ExprId id, const Frame& frame, const Values& indices);
-  Value guarded(const model::Expr& expr, const std::function<Value(size_t)>& operand);
+  Value guarded(const model::Expr& expr, const std::function<Value(model::ExprId)>& evaluate);
+  std::set<model::ExprId> always_needed(model::ExprId branch);
   Value arithmetic(const model::Expr& expr, Values operands);
   Value draw(const model::Expr& expr, const Frame& frame, std::optional<Value> flat, Values operands);
 
@@ -114,6 +120,11 @@ class Evaluator {
   Shape stored_shape(const runtime::Operand& array);
   Shape fetch(const model::Expr& expr);
   Shape joined_shape(model::ExprId id, const Frame& frame);
+  Shape joined_extents(const model::Expr& expr, const Frame& frame);
+  void store_parts(const model::Expr& expr, const Frame& frame, const Shape& shape, Value data, size_t first);
+  Shape reshaped_shape(const model::Expr& expr, const Frame& frame);
+  Value reshaped_element(const model::Expr& expr, const Frame& frame, const Shape& shape, const Values& indices);
+  Shape compute(const model::Expr& expr);
   Shape range_shape(const model::Expr& expr, const Frame& frame);
   Value array_element(model::ExprId id, const Frame& frame, const Values& indices);
   Value joined_element(const model::Expr& expr, const Frame& frame, const Shape& shape, const Values& indices);
@@ -124,6 +135,7 @@ class Evaluator {
   Value checked_index(const model::Expr& subscript, size_t axis, Value index, Value extent);
 
   Shape reduced_shape(const model::Expr& expr, const Frame& frame);
+  Value reduce_to_one(const model::Expr& expr, const Frame& frame);
   Value reduce_in_place(const model::Expr& expr, const Frame& frame, const Values& indices);
 
   TraitTable traits_;

@@ -28,6 +28,10 @@ class Linker {
   uint32_t index_of(model::GroupId group) const { return group_indices_[static_cast<size_t>(group)]; }
   runtime::SiteIndex site(Span span);
   runtime::KernelIndex add(kernel::Kernel kernel, bool repeats);
+  /// Gives a kernel that was added empty, so that it could be called while it was being written, its code.
+  void define(runtime::KernelIndex index, kernel::Kernel kernel, bool repeats) {
+    routines_[index] = {std::move(kernel), repeats};
+  }
 
   Lowered take() { return {std::move(program), std::move(routines_), std::move(sites_)}; }
 
@@ -36,6 +40,9 @@ class Linker {
   runtime::Program program;
   /// The slots to set to 1 when a statement assigns a variable, so that what was derived from it is made again.
   std::map<model::VariableId, std::vector<SlotIndex>> dependents;
+  std::map<uint32_t, runtime::KernelIndex> procedures;  ///< Those that have a kernel so far.
+  SlotIndex call_depth = new_slot();                    ///< How many calls of recursive procedures are under way.
+  SlotIndex work_before_poll = new_slot();              ///< Loops and recursion count it down.
 
  private:
   std::vector<SlotIndex> slots_;

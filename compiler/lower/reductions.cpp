@@ -40,24 +40,47 @@ Shape Evaluator::reduced_shape(const model::Expr& expr, const Frame& frame) {
   return result;
 }
 
-/// For where the runtime cannot be called: each element loops over its own values.
+Value Evaluator::reduce_to_one(const model::Expr& expr, const Frame& frame) {
+  // Up to this many values, a plain loop is over before the runtime would have started.
+  constexpr int64_t most_to_reduce_in_place = 32;
+  if (!out.can_call()) return reduce_in_place(expr, frame, {});
+  const model::ExprId array = expr.operands[0];
+  const Value count = element_count(shape(array, frame).extents);
+  preload(array);
+  // The runtime adds reals, which would round a large int.
+  if (model[array].type == model::Type::Int) return reduce_in_place(expr, frame, {});
+  const Type type = value_type(expr.type);
+  const Value result = out.local(out.constant(type, 0));
+  when(count <= most_to_reduce_in_place, [&] { out.set(result, reduce_in_place(expr, frame, {})); });
+  when(count > most_to_reduce_in_place, [&] {
+    const Value data = reduced_shape(expr, frame).data.value_or(Value{});
+    out.set(result, out.as(out.load(cell_type(expr.type), data, out.integer(0)), type));
+  });
+  return out.get(result);
+}
+
+/// Without the runtime: each element loops over its own values.
 Value Evaluator::reduce_in_place(const model::Expr& expr, const Frame& frame, const Values& indices) {
   const model::ExprId array = expr.operands[0];
   const model::Site& site = model[expr.site()];
   Shape reduced{shape(array, frame).extents};
   const auto axis = static_cast<ptrdiff_t>(expr.number);
   if (axis >= 0) reduced.extents = {reduced.extents[axis]};
-  Value length = out.integer(1);
-  for (const Value extent : reduced.extents) length = length * extent;
+  const Value length = element_count(reduced.extents);
+  const Type total_type =
+      model[array].type == model::Type::Int && expr.type == model::Type::Int && site.reduction == Reduction::Sum
+          ? Type::I64
+          : Type::F64;
 
   const auto fold = [&](double first, const std::function<Value(Value total, Value next, Value position)>& combine) {
-    const Value total = out.local(out.constant(Type::F64, first));
+    const Value total = out.local(out.constant(total_type, first));
     // Marked as being in lanes, the loops stay scalar, so that they can carry a total.
     const bool was_in_lanes = std::exchange(out.in_vector_loop, true);
     for_each(reduced, frame, [&](const Values& along, const Frame& at) {
       Values source = indices;
       source.insert(source.begin() + std::max<ptrdiff_t>(axis, 0), along.begin(), along.end());
-      out.set(total, combine(out.get(total), out.real(element(array, at, source)), flat_index(reduced.extents, along)));
+      out.set(total, combine(out.get(total), out.as(element(array, at, source), total_type),
+                             flat_index(reduced.extents, along)));
     });
     out.in_vector_loop = was_in_lanes;
     return out.get(total);
@@ -67,7 +90,8 @@ Value Evaluator::reduce_in_place(const model::Expr& expr, const Frame& frame, co
   if (site.reduction == Reduction::Sum) return out.as(sum(), value_type(expr.type));
   if (site.reduction == Reduction::Any) return sum() > 0;
   if (site.reduction == Reduction::All) return equal(sum(), out.real(length));
-  out.require(length > 0, site.span, "empty-array", fmt::format("`{}` needs at least one value", site.subject));
+  out.require(length > 0, site.span, "empty-array",
+              fmt::format("`{}` needs at least one value, but the array is empty", site.subject));
   if (site.reduction == Reduction::Mean || site.reduction == Reduction::Std) {
     const Value mean = sum() / out.real(length);
     if (site.reduction == Reduction::Mean) return mean;

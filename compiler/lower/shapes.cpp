@@ -21,6 +21,12 @@ void add_stretches(Shape& shape, const std::vector<Value>& more) {
 
 }  // namespace
 
+Value Evaluator::element_count(const Values& extents) {
+  Value count = out.integer(1);
+  for (const Value extent : extents) count = count * extent;
+  return count;
+}
+
 Value Evaluator::flat_index(const Values& extents, const Values& indices) {
   if (indices.empty()) return out.integer(0);
   Value flat = indices[0];
@@ -128,9 +134,37 @@ Shape Evaluator::store_array(ExprId value, const Frame& frame, Shape shape, cons
 
 Shape Evaluator::materialise(ExprId id, const Frame& frame) {
   const Shape lazy = shape(id, frame);
-  if (lazy.data) return lazy;
-  const Shape stored = store_array(id, frame, lazy, temporary(model[id].type, model[id].rank));
+  return lazy.data ? lazy : copy(id, frame);
+}
+
+Shape Evaluator::copy(ExprId id, const Frame& frame) {
+  const Shape stored = store_array(id, frame, shape(id, frame), temporary(model[id].type, model[id].rank));
   return shapes_.of(traits_[id]).add(key(id, {frame.element}, {}), stored);
+}
+
+Shape Evaluator::compute(const model::Expr& expr) {
+  const model::Site& site = model[expr.site()];
+  runtime::Computation info{.function = static_cast<runtime::ArrayFunction>(expr.number),
+                            .site = out.linker.site(site.span),
+                            .subject = site.subject,
+                            .result = temporary(expr.type, expr.rank)};
+  if (!out.can_call()) {
+    out.require(out.constant(Type::Bool, 0), site.span, "misplaced",
+                literal("`" + site.subject +
+                        "` works on whole arrays, so it cannot be computed here; give it to a `let` first"));
+    return stored_shape(info.result);
+  }
+  for (const ExprId argument : expr.operands) {
+    const Operand view = info.arguments.emplace_back(out.linker.new_operand(model::Type::Real, model[argument].rank));
+    const Shape array = view.rank > 0 ? materialise(argument) : Shape{};
+    out.write(view.slot, array.data ? *array.data : scalar(argument));
+    for (SlotIndex axis = 0; axis < view.rank; ++axis)
+      out.write(view.slot + Operand::extents_offset + axis, array.extents[axis]);
+  }
+  auto& computations = out.linker.program.computations;
+  computations.push_back(info);
+  out.service(Service::Compute, {out.integer(std::ssize(computations) - 1)});
+  return stored_shape(info.result);
 }
 
 Shape Evaluator::fetch(const model::Expr& expr) {
@@ -150,7 +184,7 @@ Shape Evaluator::fetch(const model::Expr& expr) {
   const Value data = out.resize(array, extents, blame);
   out.service(Service::ReadSynapses, {group, out.integer(static_cast<int64_t>(synapse_field(model, expr))), data});
   if (expr.type == model::Type::Int)
-    lanes(out.integer(0), extents.size() == 1 ? extents[0] : extents[0] * extents[1],
+    lanes(out.integer(0), element_count(extents),
           [&](Value index) { out.store(data, index, out.convert(out.load(Type::F64, data, index), Type::I64)); });
   return {extents, data, array};
 }

@@ -17,6 +17,14 @@ int64_t add_entry(std::vector<Entry>& table, Entry entry) {
   return static_cast<int64_t>(table.size()) - 1;
 }
 
+/// Whether these are values of a 32-bit variable, with no arithmetic done on them.
+bool is_stored_as_single(const Linker& linker, ExprId value) {
+  const model::Expr& expr = linker.model[value];
+  if (expr.op == model::Op::Subscript || expr.op == model::Op::Over)
+    return is_stored_as_single(linker, expr.operands[0]);
+  return expr.op == model::Op::Own && linker.storage_type(expr.variable()) == Type::F32;
+}
+
 /// A kernel that the runtime calls between two steps.
 runtime::KernelIndex lower_sample(Linker& linker, std::string name, Span span,
                                   const std::function<void(Evaluator&)>& body) {
@@ -32,6 +40,7 @@ runtime::KernelIndex lower_sample(Linker& linker, std::string name, Span span,
 runtime::Operand publish(Evaluator& values, ExprId value, model::UnitId unit) {
   const model::Expr& expr = values.model[value];
   runtime::Operand operand = values.out.linker.new_operand(expr.type, expr.rank, unit);
+  operand.is_single = is_stored_as_single(values.out.linker, value);
   if (expr.rank == 0)
     values.out.write(operand.slot, values.scalar(value));
   else
@@ -45,11 +54,17 @@ Value StatementCode::test(ExprId condition) {
   return values.scalar(condition);
 }
 
-void StatementCode::begin_pass(Value passes, Span /*loop*/) {
-  constexpr int64_t passes_between_polls = 1024;
-  const Value due = equal(passes & (passes_between_polls - 1), 0);
-  out.when(due, [&] { out.service(Service::Poll, {}); }, kernel::rarely_taken);
+void StatementCode::before_control(const model::Statement& statement) {
+  constexpr int64_t work_with_arrays = 32;
+  if (!std::holds_alternative<model::Loop>(statement.node)) return;
+  work_of_pass_ = 1;
+  model::for_each_statement(statement, [&](const model::Statement& inner) {
+    const auto* assign = std::get_if<model::Assign>(&inner.node);
+    if (assign != nullptr && model[assign->target].rank > 0) work_of_pass_ = work_with_arrays;
+  });
 }
+
+void StatementCode::begin_pass(Value /*passes*/, Span /*loop*/) { out.poll_after(work_of_pass_); }
 
 void StatementCode::perform(const model::Statement& statement) {
   values.forget_all();
@@ -63,6 +78,11 @@ void StatementCode::perform(const model::Statement& statement) {
     write(*run, span);
   } else if (const auto* each = std::get_if<model::Each>(&node)) {
     write(*each);
+  } else if (const auto* call = std::get_if<model::Call>(&node)) {
+    write(*call);
+  } else if (const auto* array = std::get_if<model::Write>(&node)) {
+    runtime::WriteInfo info{text_of(array->name), publish(values, array->value, array->unit), out.linker.site(span)};
+    out.service(Service::Write, {out.integer(add_entry(program.writes, std::move(info)))});
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
     out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
   } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {
@@ -141,6 +161,14 @@ void StatementCode::write(const model::RecordValues& record, Span span) {
   start_recording(std::move(info), record.indices);
 }
 
+bool has_loop(std::span<const model::Statement> statements) {
+  bool loops = false;
+  for (const model::Statement& statement : statements)
+    model::for_each_statement(
+        statement, [&](const model::Statement& inner) { loops |= std::holds_alternative<model::Loop>(inner.node); });
+  return loops;
+}
+
 runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase phase,
                                       std::span<const model::Statement> statements) {
   Writer out(linker, std::move(name), phase);
@@ -149,14 +177,11 @@ runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase ph
   if (phase == Phase::Setup)
     for (const runtime::PopulationInfo& population : linker.program.populations)
       out.write(population.stale, out.integer(1));
-  bool loops = false;
   for (const model::Statement& statement : statements) {
     code.run(statement);
     for (const runtime::Operand& array : std::exchange(values.temporaries, {})) out.release(array);
-    model::for_each_statement(
-        statement, [&](const model::Statement& inner) { loops |= std::holds_alternative<model::Loop>(inner.node); });
   }
-  return linker.add(out.finish(), loops);
+  return linker.add(out.finish(), has_loop(statements));
 }
 
 }  // namespace nnm::lower

@@ -23,12 +23,12 @@ Traits TraitTable::operator[](model::ExprId id) {
   Traits traits;
   for (const model::ExprId operand : expr.operands) {
     const Traits below = (*this)[operand];
-    traits.is_open |= below.is_open && expr.op != Op::Over;
+    traits.is_open |= below.is_open && expr.op != Op::Over && expr.op != Op::Compute;
     traits.needs_guard |= below.needs_guard;
     traits.is_clocked |= below.is_clocked && passes_time_on(expr.op);
     traits.calls |= below.calls;
   }
-  traits.calls |= expr.op == Op::Reduce || is_fetched(model_, expr);
+  traits.calls |= expr.op == Op::Reduce || expr.op == Op::Compute || is_fetched(model_, expr);
   switch (expr.op) {
     case Op::Own:
       traits.is_clocked = model_[expr.variable()].is_time && model_[expr.variable()].changes_while_running;
@@ -46,6 +46,7 @@ Traits TraitTable::operator[](model::ExprId id) {
     case Op::Steps:
     case Op::Subscript:
     case Op::Extent:
+    case Op::Compute:
     case Op::Reduce: traits.needs_guard = true; break;
     default: break;
   }

@@ -39,6 +39,14 @@ void Writer::require(Value condition, Span span, std::string kind, std::string m
 }
 
 Value Writer::resize(const Operand& array, const Values& extents, Span span) {
+  return make_room(runtime::Service::Allocate, array, extents, span);
+}
+
+Value Writer::extend(const Operand& array, const Values& extents, Span span) {
+  return make_room(runtime::Service::Extend, array, extents, span);
+}
+
+Value Writer::make_room(runtime::Service how, const Operand& array, const Values& extents, Span span) {
   Value count = constant(Type::F64, 1);
   for (SlotIndex axis = 0; axis < extents.size(); ++axis) {
     write(array.slot + Operand::extents_offset + axis, extents[axis]);
@@ -50,12 +58,30 @@ Value Writer::resize(const Operand& array, const Values& extents, Span span) {
     const Value room = max(count, min(read(capacity, Type::F64) * 1.5, count + 1e6));
     // A step kernel may read whole vectors, past the last element.
     const Value bytes = (room + static_cast<double>(runtime::alignment)) * static_cast<double>(sizeof(runtime::Slot));
-    write(array.slot,
-          service(runtime::Service::Allocate, {read(array.slot, Type::Pointer), bytes, site(span)}, Type::Pointer));
+    write(array.slot, service(how, {read(array.slot, Type::Pointer), bytes, site(span)}, Type::Pointer));
     write(capacity, room);
   };
   when(count > read(capacity, Type::F64), grow, kernel::rarely_taken);
   return read(array.slot, Type::Pointer);
+}
+
+void Writer::exchange(const Operand& a, const Operand& b) {
+  for (SlotIndex offset = 0; offset < slot_count(a); ++offset) {
+    const Value old = read(a.slot + offset, Type::I64);
+    write(a.slot + offset, read(b.slot + offset, Type::I64));
+    write(b.slot + offset, old);
+  }
+}
+
+void Writer::poll_after(int64_t work) {
+  constexpr int64_t work_between_polls = 2048;
+  const Value left = read(linker.work_before_poll, Type::I64) - work;
+  write(linker.work_before_poll, left);
+  const auto poll = [&] {
+    write(linker.work_before_poll, integer(work_between_polls));
+    service(runtime::Service::Poll, {});
+  };
+  when(left < 0, poll, kernel::rarely_taken);
 }
 
 void Writer::release(const Operand& array) {
@@ -64,6 +90,8 @@ void Writer::release(const Operand& array) {
         service(runtime::Service::Allocate, {read(array.slot, Type::Pointer), nothing, integer(0)}, Type::Pointer));
   write(array.slot + Operand::capacity_offset, nothing);
 }
+
+SlotIndex slot_count(const Operand& operand) { return operand.rank == 0 ? 1 : Operand::extents_offset + operand.rank; }
 
 std::string literal(std::string_view text) {
   std::string escaped;

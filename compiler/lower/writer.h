@@ -48,12 +48,23 @@ class Writer : public kernel::Builder {
 
   /// Gives an array these extents, and room for them. Its elements are then undefined.
   Value resize(const runtime::Operand& array, const Values& extents, Span span);
+  /// Likewise, but the elements that it has stay where they are.
+  Value extend(const runtime::Operand& array, const Values& extents, Span span);
+  void exchange(const runtime::Operand& a, const runtime::Operand& b);
+  /// Counts work, of which a pass of a simple loop is 1, and now and then lets the runtime stop the simulation.
+  void poll_after(int64_t work);
   void release(const runtime::Operand& array);
 
   Linker& linker;
   const Phase phase;
   bool in_vector_loop = false;
+
+ private:
+  Value make_room(runtime::Service how, const runtime::Operand& array, const Values& extents, Span span);
 };
+
+/// How many slots an operand has.
+SlotIndex slot_count(const runtime::Operand& operand);
 
 /// Text that a format string shows as it is.
 std::string literal(std::string_view text);

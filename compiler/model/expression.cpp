@@ -99,6 +99,8 @@ std::string_view name(Op op) {
     case Op::Extent: return "extent";
     case Op::Reduce: return "reduce";
     case Op::Concatenate: return "concatenate";
+    case Op::Reshape: return "reshape";
+    case Op::Compute: return "compute";
     case Op::SpikeTimes: return "spike_times";
     case Op::SpikeIndices: return "spike_indices";
     case Op::Transpose: return "transpose";

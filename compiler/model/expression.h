@@ -85,9 +85,12 @@ enum class Op : uint8_t {
   Extent,     ///< The length of the operand's axis `number`.
   Reduce,     ///< The operand reduced along axis `number`, or over all axes if that is -1. The site says how.
   Concatenate,
+  Reshape,     ///< The first operand with the extents that follow. The site's subject is the message if they differ in
+               ///< size.
   SpikeTimes,  ///< The spikes recorded so far from group `id`.
   SpikeIndices,
   Transpose,  ///< The operand with its axes in reverse order.
+  Compute,    ///< The `ArrayFunction` that `number` stands for. The site's subject is its name, or the file to load.
   // The plan replaces these.
   SynapseSum,  ///< For each neuron on side `number` of connection `id`, the operand summed over its synapses.
   Past,        ///< An array, an index into it and a number of steps: that element as it was so long ago.

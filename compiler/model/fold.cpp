@@ -140,8 +140,8 @@ std::optional<double> evaluate(Op op, std::span<const double> operands) {
     case Op::Negate: return -a;
     case Op::MultiplyAdd: return std::fma(a, b, operands[2]);
     case Op::Power: return std::pow(a, b);
-    case Op::Min: return std::min(a, b);
-    case Op::Max: return std::max(a, b);
+    case Op::Min: return a < b ? a : b;
+    case Op::Max: return a > b ? a : b;
     case Op::Abs: return std::abs(a);
     case Op::Sign: return a == 0 || std::isnan(a) ? a : std::copysign(1.0, a);
     case Op::Floor: return std::floor(a);

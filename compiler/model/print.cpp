@@ -54,6 +54,8 @@ class Printer {
     section("settings", model_.settings);
     for (const Group& each : model_.groups) group(each);
     section("initialise", model_.initialise);
+    for (size_t number = 0; number < model_.procedures.size(); ++number)
+      section(fmt::format("procedure {}#{}", model_.procedures[number].name, number), model_.procedures[number].body);
     section("statements", model_.statements);
   }
 
@@ -167,6 +169,16 @@ class Printer {
     const std::string title = text(node.name);
     line("report {} = {}", title, text(node.value));
   }
+  void statement(const Write& node) {
+    const std::string title = text(node.name);
+    line("write \"{}\", {}", title, text(node.value));
+  }
+  void statement(const Call& node) {
+    std::vector<std::string> arguments;
+    for (const ExprId argument : node.arguments) arguments.push_back(text(argument));
+    line("{}call {}#{}({})", node.result ? model_[*node.result].name + " = " : "",
+         model_.procedures[node.procedure].name, node.procedure, fmt::join(arguments, ", "));
+  }
   void statement(const RecordSpikes& node) {
     line("record {} = spikes of {}{}", node.name, model_[node.group].name, clause("at", node.indices));
   }
@@ -239,6 +251,7 @@ class Printer {
       case Op::Time: return expr.number == 0 ? "t" : fmt::format("t[{:+}]", expr.number);
       case Op::Convert: function = spelling(type_names, expr.type); break;
       case Op::Draw: function = spelling(distribution_names, model_[expr.site()].distribution); break;
+      case Op::Compute: function = model_[expr.site()].subject; break;
       case Op::Bernoulli: function = "bernoulli_function"; break;
       case Op::Reduce: function = spelling(reduction_names, model_[expr.site()].reduction); [[fallthrough]];
       case Op::Extent:

@@ -11,6 +11,7 @@
 
 namespace nnm::model {
 
+using runtime::ArrayFunction;
 using runtime::Reduction;
 using runtime::Unit;
 
@@ -84,6 +85,12 @@ struct Report {
   ExprId value;
   UnitId unit{};
 };
+/// Puts an array among the outputs.
+struct Write {
+  Text name;
+  ExprId value;
+  UnitId unit{};
+};
 struct RecordSpikes {
   std::string name;
   GroupId group;
@@ -126,17 +133,28 @@ struct Invoke {
   uint32_t routine;
 };
 
+/// Runs one of `Model::procedures`.
+struct Call {
+  uint32_t procedure = 0;
+  std::vector<ExprId> arguments;     ///< One for each of its parameters, of the same type and rank.
+  std::optional<VariableId> result;  ///< Receives the procedure's.
+};
+
 struct Statement {
   Span span;
   std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Refuse, Report, RecordSpikes, RecordValues, Each,
-               SetClock, Connect, Send, ClearSpikes, Invoke>
+               SetClock, Connect, Send, ClearSpikes, Invoke, Call, Write>
       node;
 };
 
 /// One of the file's procedures, for one combination of kinds of argument.
 struct Procedure {
   std::string name;
+  Span span;
   Block body;
+  std::vector<VariableId> parameters;  ///< Nothing assigns these, so an array can be lent rather than copied.
+  std::vector<VariableId> locals;      ///< Each call that is under way has its own, as it has its own parameters.
+  std::optional<VariableId> result;
 };
 
 }  // namespace nnm::model

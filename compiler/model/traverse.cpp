@@ -39,8 +39,10 @@ struct Roots {
       of(part.steps, part.until);
     } else if constexpr (std::is_same_v<Kind, Print> || std::is_same_v<Kind, Fail>) {
       of(part.text);
-    } else if constexpr (std::is_same_v<Kind, Report>) {
+    } else if constexpr (std::is_same_v<Kind, Report> || std::is_same_v<Kind, Write>) {
       of(part.name, part.value);
+    } else if constexpr (std::is_same_v<Kind, Call>) {
+      of(part.arguments);
     } else if constexpr (std::is_same_v<Kind, RecordSpikes>) {
       of(part.indices);
     } else if constexpr (std::is_same_v<Kind, RecordValues>) {

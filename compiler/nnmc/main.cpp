@@ -12,7 +12,13 @@
 namespace nnm::cli {
 
 void show_errors(const Command& command, const Sources& sources, std::span<const Diagnostic> errors) {
-  for (const Diagnostic& error : errors) write_text(stderr, render(error, sources, wants_colour()));
+  constexpr size_t most_shown = 50;
+  for (const Diagnostic& error : errors.first(std::min(errors.size(), most_shown)))
+    write_text(stderr, render(error, sources, wants_colour()));
+  if (errors.size() > most_shown)
+    write_text(stderr, render({.kind = "too-many-errors",
+                               .message = fmt::format("{} more errors are not shown", errors.size() - most_shown)},
+                              sources, wants_colour()));
   if (command.json) write_text(stdout, json_text({{"errors", describe(errors, sources)}}) + "\n");
 }
 
@@ -31,6 +37,13 @@ bool compile(const Command& command, Compilation& compilation) {
   return compilation.lower();
 }
 
+/// Some mistakes show only when the network is built, which for a large one is not worth the wait.
+void check_network(const Command& command, Compilation& compilation) {
+  constexpr double most_bytes_to_build = 64e6;
+  const auto simulation = compilation.instantiate({.seed = command.seed});
+  if (simulation->configure().bytes <= most_bytes_to_build) simulation->build();
+}
+
 ExitStatus act(const Command& command, Compilation& compilation, const Stopwatch& watch) {
   if (!compile(command, compilation)) {
     const std::vector<Diagnostic> errors = compilation.errors();
@@ -45,9 +58,7 @@ ExitStatus act(const Command& command, Compilation& compilation, const Stopwatch
       case Action::Explain:
         write_text(stdout, explain(compilation, {.seed = command.seed, .threads = command.threads}));
         break;
-      case Action::Check:
-        compilation.instantiate({.seed = command.seed})->configure();
-        show_errors(command, compilation.sources(), {});
+      case Action::Check: check_network(command, compilation); show_errors(command, compilation.sources(), {});
     }
     return success;
   } catch (const runtime::Error& error) {

@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <boost/json/parse.hpp>
 #include <charconv>
 #include <fstream>
+
+#include "compiler/nnmc/json.h"
+#include "runtime/output/array_file.h"
 
 namespace nnm::cli {
 
@@ -33,10 +38,20 @@ OutputFolder::OutputFolder(const Command& command, const runtime::Program& progr
     make_numbered();
     return;
   }
-  if (make_folder(path_)) made_.push_back(path_);
-  std::vector<std::string> names{manifest_name};
-  for (const runtime::RecordingInfo& recording : program.recordings) names.push_back(recording.name + ".csv");
   std::error_code ignored;
+  for (fs::path folder = path_; folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, ignored));
+       folder = folder.parent_path())
+    made_.push_back(folder);
+  make_folder(path_);
+  std::vector<std::string> names{manifest_name};
+  for (const runtime::RecordingInfo& recording : program.recordings)
+    names.push_back(runtime::file_stem(recording.name) + ".csv");
+  for (const runtime::WriteInfo& write : program.writes) {
+    std::string name;
+    for (const runtime::TextPiece& piece : write.name) name += piece.text;
+    if (std::ranges::none_of(write.name, [](const runtime::TextPiece& piece) { return piece.value.has_value(); }))
+      names.push_back(runtime::file_stem(name) + ".csv");
+  }
   for (const std::string& name : names)
     if (!command.overwrite && fs::exists(fs::symlink_status(path_ / name, ignored)))
       throw WouldOverwrite(fmt::format("`{}` exists already", (path_ / name).string()));
@@ -63,6 +78,19 @@ void OutputFolder::make_numbered() {
 OutputFolder::~OutputFolder() {
   std::error_code not_empty;
   for (const fs::path& folder : made_) fs::remove(folder, not_empty);
+}
+
+void OutputFolder::remove_earlier_results() const {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path_ / manifest_name, ignored)) return;
+  std::ifstream file(path_ / manifest_name, std::ios::binary);
+  const boost::json::value manifest = boost::json::parse(file, ignored);
+  const boost::json::value* files = manifest.find_pointer("/files", ignored);
+  if (files == nullptr || !files->is_array()) return;
+  for (const boost::json::value& entry : files->get_array()) {
+    const std::string name = entry.is_string() ? entry.get_string().c_str() : "";
+    if (name == runtime::file_stem(name) + ".csv") fs::remove(path_ / name, ignored);
+  }
 }
 
 void OutputFolder::write_manifest(const std::string& text) const {

@@ -18,6 +18,8 @@ class OutputFolder {
   OutputFolder& operator=(const OutputFolder&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
+  /// Removes the files that an earlier run listed here, which would otherwise look like this one's.
+  void remove_earlier_results() const;
   /// Replaces `run.json` in one go, so that it is never half written.
   void write_manifest(const std::string& text) const;
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <fstream>
@@ -7,6 +8,7 @@
 #include "compiler/nnmc/json.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
+#include "runtime/functions/compute.h"
 #include "runtime/output/text.h"
 
 namespace nnm::cli {
@@ -22,7 +24,14 @@ std::atomic<bool> stop_requested;
 
 void stop_on_signals() {
   struct sigaction action{};
-  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_handler = [](int signal) {
+    stop_requested = true;
+    // A second Ctrl-C does not wait. One that follows at once is the same, passed on by a parent such as `timeout`.
+    static std::atomic<time_t> first_interrupt;
+    if (signal != SIGINT) return;
+    if (time_t none = 0; !first_interrupt.compare_exchange_strong(none, time(nullptr)) && time(nullptr) > none + 1)
+      _exit(interrupted);
+  };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction inherited{};
@@ -33,12 +42,12 @@ void stop_on_signals() {
 }
 
 /// `getrusage` would count the memory of the process that started this one.
-double peak_megabytes() {
+int64_t peak_megabytes() {
   std::ifstream status("/proc/self/status");
   double kilobytes = 0;
   for (std::string word; status >> word;)
     if (word == "VmHWM:") status >> kilobytes;
-  return std::round(kilobytes / 1024);
+  return std::llround(kilobytes / 1024);
 }
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -57,8 +66,11 @@ class Run {
   ExitStatus perform() {
     stop_on_signals();
     build();
+    folder_.remove_earlier_results();
     folder_.write_manifest(manifest("running"));
+    const Stopwatch executing;
     attempt([&] { simulation_->execute(); });
+    execute_seconds_ = executing.seconds();
     progress_.clear();
     attempt([&] {
       folder_.write_manifest(manifest(status_ == success       ? "complete"
@@ -78,8 +90,14 @@ class Run {
     try {
       work();
     } catch (const runtime::Error& error) {
-      errors_.push_back(compilation_.locate(error));
-      if (status_ == success) status_ = status_of(error);
+      const bool is_interrupted = error.cause == runtime::Error::Cause::Interrupted;
+      // The run stopped itself, and `main` says why.
+      const bool lost_output = is_interrupted && std::ferror(stdout) != 0;
+      if (!lost_output) errors_.push_back(compilation_.locate(error));
+      // Once statements run, only a data file is blamed as the model is.
+      const bool keeps_status =
+          (is_interrupted && !lost_output) || dynamic_cast<const runtime::DataError*>(&error) != nullptr;
+      if (status_ == success) status_ = keeps_status ? status_of(error) : run_failure;
     }
   }
 
@@ -101,6 +119,7 @@ class Run {
         .seed = command_.seed,
         .threads = command_.threads,
         .output_folder = folder_.path(),
+        .may_overwrite = command_.overwrite,
         .stop = &stop_requested,
         .on_print = [this](std::string_view line) { show_line(line); },
         .on_report =
@@ -176,7 +195,7 @@ class Run {
         "{}, {}, {} in {} of model time\ncompiled in {}, built in {}, simulated in {}; results are in {}\n",
         counted(statistics.neurons, "neuron"), counted(statistics.synapses, "synapse"),
         counted(statistics.spikes, "spike"), show_model_time(statistics.model_time), show_seconds(compile_seconds_),
-        show_seconds(build_seconds_), show_seconds(statistics.simulate_seconds), folder_.path().string());
+        show_seconds(build_seconds_), show_seconds(execute_seconds_), folder_.path().string());
   }
 
   const Command& command_;
@@ -188,6 +207,7 @@ class Run {
   ExitStatus status_ = success;
   double compile_seconds_;
   double build_seconds_ = 0;
+  double execute_seconds_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/model/usage.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/limits.h"
 
@@ -16,6 +17,16 @@ namespace {
 void check_axes(Context& context, int rank, Span span) {
   if (rank > most_axes)
     throw Reported(context.error(span, "too-complex", "an array can have at most {} axes", most_axes));
+}
+
+ExprId places_where(Context& context, ExprId conditions, ExprId length, Span span) {
+  const ExprId checked =
+      reshape(context, conditions, {&length, 1}, context.site(span, "there are {0} conditions here, for {1} elements"));
+  return compute(context, model::ArrayFunction::Nonzero, Type::Int, 1, {checked}, context.site(span, "nonzero"));
+}
+
+ExprId slice(Context& context, ExprId start, ExprId stop, Span span) {
+  return context.node(Op::Slice, Type::Int, 0, {start, stop, context.integer(1)}, context.site(span));
 }
 
 }  // namespace
@@ -55,8 +66,9 @@ ExprId evaluate_subscript(Scope& scope, const ast::Expr& subscript) {
   const auto* slice = subscript.as<ast::Slice>();
   if (slice == nullptr) {
     const Operand index = evaluate_operand(scope, subscript);
-    if (context.model[index.expr].type == Type::Bool && context.model[index.expr].rank > 0)
-      throw Reported(context.error(subscript.span, "wrong-kind", "an array of conditions cannot be an index")
+    if (context.model[index.expr].type == Type::Bool && context.model[index.expr].rank == 1) return index.expr;
+    if (context.model[index.expr].type == Type::Bool && context.model[index.expr].rank > 1)
+      throw Reported(context.error(subscript.span, "wrong-kind", "a matrix of conditions cannot be an index")
                          .help("choose element by element, with `if condition then a else b`"));
     return as_whole(context, index, "an index");
   }
@@ -90,7 +102,11 @@ ExprId subscript(Context& context, ExprId array, std::span<const ExprId> subscri
   const int rank = axes - given + slices + listed_axes;
   check_axes(context, rank, span);
   std::vector<ExprId> operands{array};
-  operands.insert(operands.end(), subscripts.begin(), subscripts.end());
+  for (const ExprId part : subscripts)
+    operands.push_back(
+        context.model[part].type == Type::Bool
+            ? places_where(context, part, extent(context, array, static_cast<int>(operands.size()) - 1), span)
+            : part);
   return context.node(Op::Subscript, context.model[array].type, rank, operands, static_cast<int64_t>(site));
 }
 
@@ -103,6 +119,50 @@ ExprId fill(Context& context, ExprId value, std::span<const ExprId> extents, mod
   operands.insert(operands.end(), extents.begin(), extents.end());
   return context.node(Op::Fill, context.model[value].type, static_cast<int>(extents.size()), operands,
                       static_cast<int64_t>(site));
+}
+
+ExprId element_count(Context& context, ExprId array) {
+  ExprId count = context.integer(1);
+  for (int axis = 0; axis < context.model[array].rank; ++axis)
+    count = context.apply(Op::Multiply, {count, extent(context, array, axis)});
+  return count;
+}
+
+ExprId reshape(Context& context, ExprId array, std::span<const ExprId> extents, model::SiteId site) {
+  check_axes(context, static_cast<int>(extents.size()), context.model[site].span);
+  std::vector<ExprId> operands{array};
+  operands.insert(operands.end(), extents.begin(), extents.end());
+  return context.node(Op::Reshape, context.model[array].type, static_cast<int>(extents.size()), operands,
+                      static_cast<int64_t>(site));
+}
+
+ExprId transpose(Context& context, ExprId array) {
+  const model::Expr& expr = context.model[array];
+  return expr.rank < 2 ? array : context.node(Op::Transpose, expr.type, expr.rank, {array}, 0);
+}
+
+ExprId compute(Context& context, model::ArrayFunction function, Type type, int rank,
+               std::initializer_list<ExprId> arguments, model::SiteId site) {
+  std::vector<ExprId> reals;
+  for (const ExprId argument : arguments) {
+    if (model::depends_on_element(context.model, argument))
+      throw Reported(context.error(context.model[site].span, "misplaced",
+                                   "`{}` works on whole arrays, so it cannot be computed for each element",
+                                   context.model[site].subject));
+    reals.push_back(as_real(context, {argument}));
+  }
+  return context.node(Op::Compute, type, rank, reals, static_cast<int64_t>(site), static_cast<double>(function));
+}
+
+ExprId pick_along(Context& context, ExprId array, int axis, int64_t index, Span span) {
+  const ExprId open = context.integer(model::open_end);
+  std::vector<ExprId> subscripts(axis, slice(context, open, open, span));
+  subscripts.push_back(context.integer(index));
+  return subscript(context, array, subscripts, context.site(span));
+}
+
+ExprId rows_between(Context& context, ExprId array, ExprId start, ExprId stop, Span span) {
+  return subscript(context, array, std::array{slice(context, start, stop, span)}, context.site(span));
 }
 
 std::vector<ExprId> as_shape(Context& context, const Operand& shape) {

@@ -11,13 +11,24 @@ using model::Op;
 
 namespace {
 
+std::string advice_on_changing(const Context& context, ExprId target) {
+  while (context.model[target].op == Op::Subscript || context.model[target].op == Op::Over)
+    target = context.model[target].operands[0];
+  const model::Expr& expr = context.model[target];
+  if (expr.op == Op::Read && std::ranges::count(context.model.parameters, expr.variable()) > 0)
+    return "give it another value with `--set`, or declare it with `state` for statements to change it";
+  if (expr.op == Op::Own && context.model[expr.variable()].role == model::Variable::Role::Input)
+    return "an `input` is the sum of what connections send; for a value that statements set, declare a `param`";
+  return "declare it with `state` or `var` for it to change";
+}
+
 void check_can_assign(Scope& scope, const Operand& target) {
   Context& context = scope.context;
   const std::string name = context.quote(target.span);
   if (!target.is_assignable) {
     Diagnostic& error = context.error(target.span, "not-assignable", "{} cannot be assigned", name);
     if (target.declared && *target.declared != Span{})
-      error.note(*target.declared, "it is fixed here").help("declare it with `state` or `var` for it to change");
+      error.note(*target.declared, "it is fixed here").help(advice_on_changing(context, target.expr));
     throw Reported(error);
   }
   const model::Expr& expr = context.model[target.expr];
@@ -52,6 +63,8 @@ void check_assignment(Scope& scope, const ast::Assignment& assignment, Span span
   });
   Operand value = evaluate_operand(drawing, *assignment.value);
   if (!target) throw Reported();
+  if (assignment.op == ast::BinaryOperator::Multiply || assignment.op == ast::BinaryOperator::Divide)
+    require_measure(context, value, {assignment.op == ast::BinaryOperator::Multiply ? "`*=`" : "`/=`"});
   if (assignment.op) value = {combine(context, *assignment.op, *target, value), value.span};
   const ExprId stored = check_stored_value(context, *target, value);
   scope.add(span, model::Assign{target->expr, as_replay_array(context, target->expr, stored, span)});

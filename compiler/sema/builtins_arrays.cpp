@@ -15,23 +15,6 @@ using model::Type;
 
 namespace {
 
-Operand array_argument(Arguments& in, size_t position) {
-  Operand array = in[position];
-  if (in.context.model[array.expr].rank == 0)
-    throw Reported(in.context.error(array.span, "wrong-shape", "`{}` needs an array, but {} is a single value",
-                                    in.callee, in.context.quote(array.span)));
-  return array;
-}
-
-int axis_argument(Arguments& in, size_t position, int rank) {
-  const Operand axis = in[position];
-  const auto value = known_value(in.context, as_whole(in.context, axis, "an axis"));
-  if (!value || *value < -rank || *value >= rank)
-    throw Reported(
-        in.context.error(axis.span, "wrong-shape", "the axis must be a fixed number from {} to {}", -rank, rank - 1));
-  return static_cast<int>(*value < 0 ? *value + rank : *value);
-}
-
 Builtin reduction(std::string_view name, Reduction kind) {
   return {name, {"array", "axis"}, 1, 1, [kind](Arguments& in) { return reduce(in, kind, 1); }};
 }
@@ -49,9 +32,7 @@ Quantity size(Arguments& in) {
   const ExprId array = shape_source(in);
   const int rank = context.model[array].rank;
   if (in.has(1)) return {extent(context, array, axis_argument(in, 1, rank))};
-  ExprId count = context.integer(1);
-  for (int axis = 0; axis < rank; ++axis) count = context.apply(Op::Multiply, {count, extent(context, array, axis)});
-  return {count};
+  return {element_count(context, array)};
 }
 
 Quantity shape(Arguments& in) {
@@ -110,7 +91,65 @@ Quantity concatenate(Arguments& in) {
           measure};
 }
 
+/// One length may be -1, for whatever the others leave.
+Quantity reshaped(Arguments& in) {
+  Context& context = in.context;
+  const Operand array = array_argument(in, 0);
+  std::vector<ExprId> extents;
+  for (size_t position = 1; position < in.size(); ++position)
+    std::ranges::copy(as_shape(context, in[position]), std::back_inserter(extents));
+  if (const auto open = std::ranges::find(extents, context.integer(-1)); open != extents.end()) {
+    ExprId others = *open = context.integer(1);
+    for (const ExprId length : extents) others = context.apply(Op::Multiply, {others, length});
+    *open = context.node(Op::FloorDivide, Type::Int, 0, {element_count(context, array.expr), others},
+                         context.site(in.span));
+  }
+  return {reshape(context, array.expr, extents, context.site(in.span, "`reshape` cannot make {0} elements into {1}")),
+          array.measure};
+}
+
+Quantity permutation(Arguments& in) {
+  Context& context = in.context;
+  context.time(in.span);  // The seed must be set first.
+  const Operand given = in[0];
+  const bool shuffles = context.model[given.expr].rank > 0;
+  const model::SiteId site = context.random_site(in.span, in.scope.place.stream);
+  const ExprId length = shuffles ? extent(context, given.expr, 0) : as_whole(context, given, "a length");
+  const ExprId keys = draw(context, site, model::Distribution::Uniform, renewal_at(in.scope.place.kind),
+                           std::array{fill(context, context.real(0), {&length, 1}, site), context.real(1)});
+  const ExprId order = compute(context, model::ArrayFunction::Argsort, Type::Int, 1, {keys, context.real(0)},
+                               context.site(in.span, "permutation"));
+  if (!shuffles) return {order};
+  return {subscript(context, given.expr, {&order, 1}, context.site(in.span)), given.measure};
+}
+
 }  // namespace
+
+Operand array_argument(Arguments& in, size_t position, std::optional<int> rank) {
+  Operand array = in[position];
+  if (in.context.model[array.expr].rank == 0)
+    throw Reported(in.context.error(array.span, "wrong-shape", "`{}` needs an array, but {} is a single value",
+                                    in.callee, in.context.quote(array.span)));
+  if (const int has = in.context.model[array.expr].rank; has != rank.value_or(has))
+    throw Reported(in.context.error(array.span, "wrong-shape", "`{}` needs a {}, but {} has {} {}", in.callee,
+                                    rank == 1 ? "vector" : "matrix", in.context.quote(array.span), has,
+                                    has == 1 ? "axis" : "axes"));
+  return array;
+}
+
+int axis_argument(Arguments& in, size_t position, int rank) {
+  const Operand axis = in[position];
+  const auto value = known_value(in.context, as_whole(in.context, axis, "an axis"));
+  if (!value || *value < -rank || *value >= rank)
+    throw Reported(
+        in.context.error(axis.span, "wrong-shape", "the axis must be a fixed number from {} to {}", -rank, rank - 1));
+  return static_cast<int>(*value < 0 ? *value + rank : *value);
+}
+
+ExprId reduce(Context& context, Reduction reduction, ExprId array, int axis, Type type, model::SiteId site) {
+  context.model[site].reduction = reduction;
+  return context.node(Op::Reduce, type, axis < 0 ? 0 : context.model[array].rank - 1, {array}, site, axis);
+}
 
 Quantity reduce(Arguments& in, Reduction reduction, size_t axis_position) {
   Context& context = in.context;
@@ -136,28 +175,35 @@ Quantity reduce(Arguments& in, Reduction reduction, size_t axis_position) {
       if (is_celsius(array.measure) && (reduction == Reduction::Std || reduction == Reduction::Sum))
         result.measure = unit_measure("K");
   }
-  const model::SiteId site = context.site(in.span, std::string(in.callee));
-  context.model[site].reduction = reduction;
-  result.expr = context.node(Op::Reduce, type, axis < 0 ? 0 : expr.rank - 1, {as_real(context, result)}, site, axis);
+  const bool adds_ints = reduction == Reduction::Sum && expr.type == Type::Int && axis < 0;
+  result.expr = reduce(context, reduction, adds_ints ? result.expr : as_real(context, result), axis, type,
+                       context.site(in.span, std::string(in.callee)));
   return result;
 }
 
 const std::vector<Builtin>& array_builtins() {
-  static const std::vector<Builtin> builtins{
-      reduction("sum", Reduction::Sum),
-      reduction("mean", Reduction::Mean),
-      reduction("std", Reduction::Std),
-      reduction("argmin", Reduction::Argmin),
-      reduction("argmax", Reduction::Argmax),
-      reduction("any", Reduction::Any),
-      reduction("all", Reduction::All),
-      {"size", {"array", "axis"}, 1, 2, size},
-      {"shape", {"array"}, 1, 1, shape},
-      {"zeros", {"shape", "..."}, 1, 1, [](Arguments& in) { return filled(in, 0); }},
-      {"ones", {"shape", "..."}, 1, 1, [](Arguments& in) { return filled(in, 1); }},
-      {"range", {"start", "stop", "step"}, 1, 3, range},
-      {"concatenate", {"array", "..."}, 1, 1, concatenate},
-  };
+  static const std::vector<Builtin> builtins = [] {
+    std::vector<Builtin> all{
+        reduction("sum", Reduction::Sum),
+        reduction("mean", Reduction::Mean),
+        reduction("std", Reduction::Std),
+        reduction("argmin", Reduction::Argmin),
+        reduction("argmax", Reduction::Argmax),
+        reduction("any", Reduction::Any),
+        reduction("all", Reduction::All),
+        {"size", {"array", "axis"}, 1, 2, size},
+        {"shape", {"array"}, 1, 1, shape},
+        {"zeros", {"shape", "..."}, 1, 1, [](Arguments& in) { return filled(in, 0); }},
+        {"ones", {"shape", "..."}, 1, 1, [](Arguments& in) { return filled(in, 1); }},
+        {"range", {"start", "stop", "step"}, 1, 3, range},
+        {"concatenate", {"array", "..."}, 1, 1, concatenate},
+        {"reshape", {"array", "shape", "..."}, 2, 2, reshaped},
+        {"permutation", {"n"}, 1, 1, permutation},
+    };
+    for (const auto more : {algebra_builtins, statistics_builtins, data_builtins})
+      std::ranges::move(more(), std::back_inserter(all));
+    return all;
+  }();
   return builtins;
 }
 

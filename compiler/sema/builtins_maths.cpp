@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/expressions.h"
 
@@ -23,6 +25,19 @@ std::vector<Operand> alike(Arguments& in, Measure& measure) {
   return operands;
 }
 
+/// A NaN on either side comes through, to be reported rather than hidden. The operation itself passes its second.
+ExprId extreme_of_two(Context& context, Op op, ExprId a, ExprId b) {
+  const auto is_surely_number = [&](ExprId id) {
+    const model::Expr& expr = context.model[id];
+    if (const auto value = context.model.expressions.constant(id)) return !std::isnan(*value);
+    return expr.type != Type::Real || ((expr.op == Op::Read || expr.op == Op::Own) &&
+                                       context.model[expr.variable()].role == model::Variable::Role::Param);
+  };
+  if (is_surely_number(b)) return context.apply(op, {b, a});
+  const ExprId result = context.apply(op, {a, b});
+  return is_surely_number(a) ? result : context.apply(Op::Select, {context.apply(Op::Equal, {a, a}), result, a});
+}
+
 Quantity extreme(Arguments& in, Op op) {
   constexpr size_t axis_position = 2;
   if (!in.has(1)) return reduce(in, op == Op::Min ? model::Reduction::Min : model::Reduction::Max, axis_position);
@@ -32,7 +47,7 @@ Quantity extreme(Arguments& in, Op op) {
   const std::vector<Operand> operands = alike(in, result.measure);
   result.expr = operands[0].expr;
   for (const Operand& operand : std::span(operands).subspan(1))
-    result.expr = in.context.apply(op, {operand.expr, result.expr});
+    result.expr = extreme_of_two(in.context, op, result.expr, operand.expr);
   return result;
 }
 

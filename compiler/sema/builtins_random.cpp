@@ -14,11 +14,6 @@ using Renewal = model::Site::Renewal;
 
 namespace {
 
-Renewal renewal_at(Place::Kind kind) {
-  if (kind == Place::Kind::Declaration) return Renewal::Never;
-  return kind == Place::Kind::Equation ? Renewal::EachStep : Renewal::EachExecution;
-}
-
 /// Checks a distribution's parameters, appends them to `operands`, and gives the measure of its values.
 Measure take_parameters(Arguments& in, Distribution distribution, size_t count, std::vector<ExprId>& operands) {
   Context& context = in.context;
@@ -28,6 +23,12 @@ Measure take_parameters(Arguments& in, Distribution distribution, size_t count, 
                           distribution == Distribution::Exponential ||
                           (distribution == Distribution::Gamma && position == 1);
     if (has_unit) scaled.push_back(in[position]);
+    if (has_unit && distribution != Distribution::Uniform && position + 1 == count)
+      refuse_celsius_as_amount(context, in[position]);
+    if (const double value = context.model.expressions.constant(in[position].expr).value_or(0);
+        distribution == Distribution::Bernoulli && (value < 0 || value > 1))
+      throw Reported(context.error(in[position].span, "bad-distribution",
+                                   "this draw needs a probability from 0 to 1, not {}", value));
     if (distribution == Distribution::Randint)
       operands.push_back(as_whole(context, in[position], "an argument of `randint`"));
     else
@@ -72,6 +73,11 @@ Builtin distribution(std::string_view name, Distribution kind, std::vector<std::
 }
 
 }  // namespace
+
+Renewal renewal_at(Place::Kind kind) {
+  if (kind == Place::Kind::Declaration) return Renewal::Never;
+  return kind == Place::Kind::Equation ? Renewal::EachStep : Renewal::EachExecution;
+}
 
 ExprId draw(Context& context, model::SiteId site, Distribution distribution, Renewal renewal,
             std::span<const ExprId> operands) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/procedures.h"
 
 namespace nnm::sema {
 namespace {
@@ -114,21 +115,33 @@ void bind_parameters(Scope& caller, Scope& inside, const ast::Name& callee, std:
   }
 }
 
+bool can_be_called(const Symbol& symbol) {
+  // Only the library's names have neither a value yet nor a place in the source.
+  if (!symbol.value) return symbol.span == Span{};
+  return std::holds_alternative<Function>(*symbol.value) || std::holds_alternative<Procedure>(*symbol.value) ||
+         std::holds_alternative<const Builtin*>(*symbol.value);
+}
+
+Value evaluate_callee(Scope& scope, const ast::Expr& callee, std::string_view what) {
+  const auto* name = callee.as<ast::Name>();
+  if (name == nullptr) return evaluate(scope, callee);
+  for (Scope* outer = &scope; outer != nullptr; outer = outer->parent()) {
+    Symbol* symbol = outer->find(*name);
+    if (symbol != nullptr && can_be_called(*symbol)) return outer->value_of(*symbol, *name);
+  }
+  return look_up(scope, *name, what);
+}
+
 Value evaluate_call(Scope& scope, const ast::Call& call, Span span) {
   Context& context = scope.context;
-  const auto* name = call.callee->as<ast::Name>();
-  Value callee = name != nullptr ? look_up(scope, *name, "function") : evaluate(scope, *call.callee);
-  // A variable called `gamma` or `sum` does not hide the function, since it could not be called.
-  if (name != nullptr && std::holds_alternative<Quantity>(callee) && context.builtins->find(*name) != nullptr)
-    callee = look_up(*context.builtins, *name);
+  const Value callee = evaluate_callee(scope, *call.callee, "function");
   if (const auto* function = std::get_if<Function>(&callee)) return expand(scope, *function, call, span);
   if (const auto* const* builtin = std::get_if<const Builtin*>(&callee)) {
     Arguments arguments(scope, **builtin, call.arguments, span);
     return (*builtin)->apply(arguments);
   }
-  if (std::holds_alternative<Procedure>(callee))
-    throw Reported(
-        context.error(span, "wrong-kind", "{} is a procedure, and gives no value", context.quote(call.callee->span)));
+  if (const auto* procedure = std::get_if<Procedure>(&callee))
+    return call_procedure(scope, *procedure, call, span, true).value_or(Quantity{});
   throw Reported(context
                      .error(call.callee->span, "wrong-kind", "{} is {}, which cannot be called",
                             context.quote(call.callee->span), kind_of(callee))

@@ -33,7 +33,12 @@ class Arguments {
   std::vector<std::optional<Given>> given_;
 };
 
+/// A variable called `gamma` or `norm` does not hide the function, since it could not be called.
+Value evaluate_callee(Scope& scope, const ast::Expr& callee, std::string_view what);
 Value evaluate_call(Scope& scope, const ast::Call& call, Span span);
+
+/// Whether a name stands for a function or a procedure, or for something in the library.
+bool can_be_called(const Symbol& symbol);
 
 /// Defines a function's or a procedure's parameters in `inside`. `keep` turns an argument into a parameter's value.
 void bind_parameters(Scope& caller, Scope& inside, const ast::Name& callee, std::span<const ast::Parameter> parameters,

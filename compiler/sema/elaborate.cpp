@@ -8,6 +8,7 @@
 #include "compiler/sema/files.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/populations.h"
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/validate.h"
@@ -88,6 +89,7 @@ void check_unused(Scope& file, const ast::Block& items) {
     if (const auto* function = item.as<ast::Function>(); is_unused(function))
       attempt([&] { check_unused_function(file, *function); });
   }
+  check_unused_procedures(file);
 }
 
 }  // namespace

@@ -9,7 +9,9 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/limits.h"
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/units.h"
+#include "compiler/sema/variables.h"
 #include "compiler/syntax/unit_names.h"
 
 namespace nnm::sema {
@@ -44,7 +46,7 @@ Quantity evaluate_number(Scope& scope, const ast::Expr& expr, const ast::Number&
                          .help("a difference of temperature is in `K`"));
     measure = measure * power(unit_measure(factor.name.text), factor.exponent);
   }
-  const double value = si_value((negated ? "-" : "") + number.digits, measure.spelling);
+  const double value = value_in_si((negated ? "-" : "") + number.digits, measure.spelling);
   if (!std::isfinite(value) || is_extreme(measure))
     throw Reported(context.error(expr.span, "number-too-large", "this number is too large to compute with"));
   if (!number.unit.empty()) {
@@ -73,7 +75,8 @@ void check_exists_yet(Scope& scope, const Symbol& symbol, const ast::Name& use) 
         context.error(use.span, "not-constant", "a declaration cannot use `{}`, which a statement computes", use.text)
             .note(symbol.span, fmt::format("`{}` is computed here", use.text))
             .help("for a value that statements set and the network reads, declare a `state`"));
-  if (use.span < *symbol.made_by_statement)
+  const std::vector<ProcedureBody*>& calls = procedure_facts(context).open;
+  if ((calls.empty() ? use.span : calls.front()->call) < *symbol.made_by_statement)
     throw Reported(context.error(use.span, "used-too-early", "`{}` is used before it has a value", use.text)
                        .note(symbol.span, "it gets one here"));
 }
@@ -96,15 +99,14 @@ std::optional<Value> evaluate_special_name(Scope& scope, const ast::Name& name) 
                        .help("for a temperature's number of degrees, write `(temperature - 0 degC) / 1 K`"));
   if (name.text.size() > 1 && name.text != "Ω" && syntax::parse_unit_name(name.text)) {
     const Measure measure = unit_measure(name.text);
-    return Quantity{context.real(si_value("1", measure.spelling)), measure};
+    return Quantity{context.real(value_in_si("1", measure.spelling)), measure};
   }
   return std::nullopt;
 }
 
 /// Whether the language has a function of this name that this version lacks.
 bool is_planned_name(std::string_view name) {
-  constexpr std::array names{"load",    "permutation", "transpose", "outer",    "argsort", "sum_post",
-                             "sum_pre", "mean_post",   "mean_pre",  "gradient", "batches", "area"};
+  constexpr std::array names{"sum_post", "sum_pre", "mean_post", "mean_pre", "gradient", "batches", "area"};
   return std::ranges::find(names, name) != names.end();
 }
 
@@ -135,8 +137,58 @@ std::optional<Quantity> compare_neurons(Context& context, const ast::Binary& bin
                  {{indices_of(context, *b)}, binary.right->span});
 }
 
+/// A value, and the calls of procedures that it needs, which are to be made only if it is.
+struct Branch {
+  Operand value;
+  model::Block calls;
+};
+
+Branch evaluate_branch(Scope& scope, const ast::Expr& expr) {
+  Branch branch;
+  branch.calls = collect_calls(scope, [&](Scope& inside) { branch.value = evaluate_operand(inside, expr); });
+  return branch;
+}
+
+Quantity choose_branch(Scope& scope, const Operand& condition, Branch if_true, Branch if_false) {
+  Context& context = scope.context;
+  Quantity chosen = choose(context, condition, if_true.value, if_false.value);
+  if (if_true.calls.empty() && if_false.calls.empty()) return chosen;
+  const model::Expr& kind = context.model[chosen.expr];
+  if (context.model[condition.expr].rank > 0) {
+    for (Branch* branch : {&if_true, &if_false})
+      std::ranges::move(branch->calls, std::back_inserter(*scope.place.block));
+    return chosen;
+  }
+  const model::ExprId result = add_local(scope, {"chosen", condition.span}, {kind.type}, kind.rank).expr;
+  for (Branch* branch : {&if_true, &if_false}) {
+    if (context.model[branch->value.expr].rank != kind.rank)
+      throw Reported(context.error(branch->value.span, "wrong-shape",
+                                   "a choice that calls a procedure needs the same number of axes on both sides"));
+    const Operand plain{{branch->value.expr}, branch->value.span};
+    branch->calls.push_back({plain.span, model::Assign{result, as_type(context, plain, kind.type, "")}});
+  }
+  scope.add(condition.span,
+            model::If{as_condition(context, condition), std::move(if_true.calls), std::move(if_false.calls)});
+  return {result, chosen.measure};
+}
+
+Quantity evaluate_logic(Scope& scope, const ast::Binary& binary) {
+  Context& context = scope.context;
+  std::optional<Operand> left;
+  attempt([&] { left = evaluate_operand(scope, *binary.left); });
+  Branch right = evaluate_branch(scope, *binary.right);
+  if (!left) throw Reported();
+  if (right.calls.empty()) return combine(context, binary.op, *left, right.value);
+  const bool is_and = binary.op == ast::BinaryOperator::And;
+  right.value = {{as_condition(context, right.value)}, right.value.span};
+  const Branch decided{{{context.model.expressions.boolean(!is_and)}, left->span}};
+  return is_and ? choose_branch(scope, *left, right, decided) : choose_branch(scope, *left, decided, right);
+}
+
 Value evaluate_binary(Scope& scope, const ast::Binary& binary) {
   Context& context = scope.context;
+  if (binary.op == ast::BinaryOperator::And || binary.op == ast::BinaryOperator::Or)
+    return evaluate_logic(scope, binary);
   std::optional<Value> left;
   attempt([&] { left = evaluate(scope, *binary.left); });
   const Value right = evaluate(scope, *binary.right);
@@ -146,11 +198,32 @@ Value evaluate_binary(Scope& scope, const ast::Binary& binary) {
                  as_operand(context, right, binary.right->span));
 }
 
-String evaluate_string_literal(Scope& scope, const ast::Text& text) {
+/// Text, or a plain number that is known before the run.
+std::string show_known(Scope& scope, const ast::TextPiece& piece) {
+  Context& context = scope.context;
+  const Value value = evaluate(scope, *piece.value);
+  if (const auto* string = std::get_if<String>(&value)) return string->text;
+  const Operand operand = as_operand(context, value, piece.value->span);
+  const auto number = known_value(context, operand.expr);
+  if (!number)
+    throw Reported(context
+                       .error(operand.span, "not-constant", "this text must be known before the run, but {} is not",
+                              context.quote(operand.span))
+                       .help("write the text in place, in `print`, `assert` or `write`"));
+  const model::Unit unit = context.unit_now(operand.measure);
+  const double shown = (*number - unit.offset) / unit.factor / std::pow(10.0, unit.power_of_ten);
+  return fmt::format(fmt::runtime("{:" + (piece.format.empty() ? ".6g" : piece.format) + "}"), shown) +
+         (unit.name.empty() ? "" : " ") + unit.name;
+}
+
+String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span) {
+  constexpr size_t longest = 1'000'000;
   String result;
   for (const ast::TextPiece& piece : text.pieces) {
     result.text += piece.text;
-    if (piece.value) result.text += evaluate_string(scope, *piece.value);
+    if (piece.value) result.text += show_known(scope, piece);
+    if (result.text.size() > longest)
+      throw Reported(scope.context.error(span, "too-complex", "text can be at most {} bytes long", longest));
   }
   return result;
 }
@@ -163,15 +236,15 @@ Value evaluate_name(Scope& scope, const ast::Name& name) {
 
 Value evaluate_conditional(Scope& scope, const ast::Conditional& node) {
   const Operand condition = evaluate_operand(scope, *node.condition);
-  const Operand if_true = evaluate_operand(scope, *node.if_true);
-  return choose(scope.context, condition, if_true, evaluate_operand(scope, *node.if_false));
+  Branch if_true = evaluate_branch(scope, *node.if_true);
+  return choose_branch(scope, condition, std::move(if_true), evaluate_branch(scope, *node.if_false));
 }
 
 Value dispatch(Scope& scope, const ast::Expr& expr) {
   if (const auto* node = expr.as<ast::Binary>()) return evaluate_binary(scope, *node);
   if (const auto* node = expr.as<ast::Name>()) return evaluate_name(scope, *node);
   if (const auto* node = expr.as<ast::Number>()) return evaluate_number(scope, expr, *node, false);
-  if (const auto* node = expr.as<ast::Text>()) return evaluate_string_literal(scope, *node);
+  if (const auto* node = expr.as<ast::Text>()) return evaluate_string_literal(scope, *node, expr.span);
   if (const auto* node = expr.as<ast::Unary>()) return evaluate_unary(scope, expr, *node);
   if (const auto* node = expr.as<ast::Conditional>()) return evaluate_conditional(scope, *node);
   if (const auto* node = expr.as<ast::Call>()) return evaluate_call(scope, *node, expr.span);
@@ -182,10 +255,12 @@ Value dispatch(Scope& scope, const ast::Expr& expr) {
 }
 
 void check_limits(Context& context, Span span, int depth) {
-  if (depth > deepest_expression)
-    throw Reported(
-        context.error(span, "too-complex", "this expands to a chain of more than {} operations", deepest_expression)
-            .help("use an array and a reduction, or a loop"));
+  if (depth > deepest_expression) {
+    if (!std::exchange(procedure_facts(context).is_too_complex, true))
+      context.error(span, "too-complex", "this expands to a chain of more than {} operations", deepest_expression)
+          .help("use an array and a reduction, or a loop");
+    throw Reported();
+  }
   if (!context.expanding.empty() && ++context.expanded_operations > most_expanded_operations) {
     if (context.expanded_operations == most_expanded_operations + 1)
       context.error(context.outermost_call, "too-complex", "this call expands to more than {} operations",
@@ -267,7 +342,13 @@ const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what)
     throw Reported(error.help(fmt::format("write `self.{}` for the neuron's own", name.text)));
   if (what == "name" && syntax::parse_unit_name(name.text))
     throw Reported(error.help(fmt::format("a unit of one letter needs its number, as in `1 {}`", name.text)));
+  if (context.diagnostics.size() > most_errors_with_guesses) throw Reported();
   std::vector<std::string> candidates = scope.visible_names();
+  if (what == "name")
+    std::erase_if(candidates, [&](const std::string& candidate) {
+      const Symbol* builtin = context.builtins->find_here(candidate);
+      return builtin != nullptr && can_be_called(*builtin) && scope.find({candidate}) == builtin;
+    });
   if (name.text.size() > 1)
     for (const char* common : {"ms", "mV", "nA", "pA", "nS", "pF", "Hz", "dt", "noise"})
       candidates.emplace_back(common);

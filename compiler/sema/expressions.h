@@ -15,6 +15,9 @@ model::Text evaluate_text(Scope& scope, const ast::Expr& expr);
 /// `what` is the kind of thing expected, for the message if the name is unknown.
 const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what = "name");
 
+/// `(T - 6.3 degC) / 10 degC` would silently divide by 283.15 K.
+void refuse_celsius_as_amount(Context& context, const Operand& operand);
+
 Quantity negate(Context& context, Operand operand);
 Quantity combine(Context& context, ast::BinaryOperator op, const Operand& left, const Operand& right);
 Quantity choose(Context& context, const Operand& condition, const Operand& if_true, const Operand& if_false);

@@ -26,8 +26,6 @@ std::string_view missing_feature(const ast::Item& item) {
   if (is_command(item, {Kind::Save, Kind::Restore})) return "checkpoints";
   if (is_command(item, {Kind::Update})) return "`update`";
   if (is_command(item, {Kind::Reset})) return "`reset`";
-  if (is_command(item, {Kind::Write})) return "`write`";
-  if (is_command(item, {Kind::Return})) return "procedures that return";
   return {};
 }
 
@@ -36,10 +34,11 @@ std::string_view home_of(const ast::Item& item) {
     return "directly in a `neuron`";
   if (is_any<ast::Hold>(item) || is_command(item, {Kind::Refractory})) return "in the block of a `spike`";
   if (is_command(item, {Kind::By, Kind::Where})) return "in the block of a `connect`";
+  if (is_command(item, {Kind::Return})) return "in a `proc`";
   if (is_command(item, {Kind::Break, Kind::Continue})) return "in a loop";
   if (is_any<ast::Assignment, ast::If, ast::For, ast::While, ast::Evaluate>(item))
     return "in a handler such as `on step`, or among the file's statements";
-  if (is_any<ast::Run, ast::Report, ast::Record>(item) || is_command(item, {Kind::Print, Kind::Assert}))
+  if (is_any<ast::Run, ast::Report, ast::Record>(item) || is_command(item, {Kind::Print, Kind::Assert, Kind::Write}))
     return "among the file's statements";
   if (const auto* binding = item.as<ast::Binding>()) {
     if (binding->kind == ast::Binding::Kind::Input) return "directly in a `neuron`";

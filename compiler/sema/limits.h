@@ -5,6 +5,8 @@ namespace nnm::sema {
 
 inline constexpr int deepest_expression = 2000;
 inline constexpr int most_expanded_operations = 100'000;
+/// Guessing what a name should have been reads every name.
+inline constexpr unsigned most_errors_with_guesses = 50;
 inline constexpr int most_axes = 8;
 inline constexpr int deepest_import = 256;
 

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/builtins.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/units.h"
 
@@ -14,15 +15,6 @@ using model::Type;
 namespace {
 
 using Pair = std::array<Operand, 2>;
-
-/// `(T - 6.3 degC) / 10 degC` would silently divide by 283.15 K.
-void refuse_celsius_as_amount(Context& context, const Operand& operand) {
-  if (is_celsius(operand.measure) && !operand.declared && context.model.expressions.constant(operand.expr))
-    throw Reported(context
-                       .error(operand.span, "absolute-temperature", "{} is an absolute temperature, not an amount",
-                              context.quote(operand.span))
-                       .help("a difference of temperature is in `K`"));
-}
 
 /// A measure for arithmetic, in which degrees Celsius are kelvins.
 Measure scale_of(const Operand& operand) { return is_celsius(operand.measure) ? unit_measure("K") : operand.measure; }
@@ -40,12 +32,15 @@ Quantity add_or_subtract(Context& context, BinaryOperator op, Pair pair) {
 
 Quantity multiply_or_divide(Context& context, BinaryOperator op, Pair pair) {
   const bool divides = op == BinaryOperator::Divide;
-  if (divides) refuse_celsius_as_amount(context, pair[1]);
+  for (size_t side = 0; side < pair.size(); ++side)
+    if ((divides && side == 1) || (!divides && pair[1 - side].measure.dimension.empty()))
+      refuse_celsius_as_amount(context, pair[side]);
   Measure measure = divides ? scale_of(pair[0]) / scale_of(pair[1]) : scale_of(pair[0]) * scale_of(pair[1]);
   if (!pair[1].measure.spelling.empty() && (divides || !pair[0].measure.spelling.empty()))
     measure.spelling = shorten(measure.spelling);
   if (divides) return {context.apply(Op::Divide, {as_real(context, pair[0]), as_real(context, pair[1])}), measure};
-  promote(context, pair);
+  if (promote(context, pair) == Type::Int && could_overflow(context, pair[0].expr, pair[1].expr))
+    for (Operand& operand : pair) operand.expr = as_real(context, operand);
   return {context.apply(Op::Multiply, {pair[0].expr, pair[1].expr}), measure};
 }
 
@@ -65,6 +60,14 @@ Quantity compare(Context& context, BinaryOperator op, Pair pair) {
 }
 
 }  // namespace
+
+void refuse_celsius_as_amount(Context& context, const Operand& operand) {
+  if (is_celsius(operand.measure) && !operand.declared && context.model.expressions.constant(operand.expr))
+    throw Reported(context
+                       .error(operand.span, "absolute-temperature", "{} is an absolute temperature, not an amount",
+                              context.quote(operand.span))
+                       .help("a difference of temperature is in `K`"));
+}
 
 Measure common_measure(Context& context, std::span<const Operand> operands, std::string_view action) {
   Measure measure = operands.front().measure;
@@ -121,7 +124,7 @@ Quantity combine(Context& context, BinaryOperator op, const Operand& left, const
       return {context.apply(op == BinaryOperator::And ? Op::And : Op::Or, {first, as_condition(context, right)})};
     }
     case BinaryOperator::Range: return whole_range(context, left, right);
-    case BinaryOperator::MatrixProduct: context.refuse_unimplemented(join(left.span, right.span), "the product `@`");
+    case BinaryOperator::MatrixProduct: return matrix_product(context, left, right);
     default: return compare(context, op, {left, right});
   }
 }

@@ -1,9 +1,13 @@
 #include <algorithm>
 
+#include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
+#include "compiler/sema/arrays.h"
+#include "compiler/sema/builtins.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/network_statements.h"
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
 
@@ -64,13 +68,66 @@ ExprId freeze_picks(Scope& scope, ExprId value, Span span) {
   return context.model.expressions.rebuild(value, {operands.data(), operands.size()});
 }
 
+/// A `record` that is met again goes on with its file, so it must mean the same neurons.
+void require_same_neurons(Scope& scope, ExprId indices, Span span) {
+  Context& context = scope.context;
+  const bool can_recur = scope.place.in_loop || !procedure_facts(context).open.empty();
+  if (!can_recur || is_setting(context, indices)) return;
+  const int rank = context.model[indices].rank;
+  const auto global = [&](model::Type type, int axes) {
+    return add_variable(context, {"recorded", span}, model::Variable::Role::State, {type}, axes).expr;
+  };
+  const ExprId has_started = global(model::Type::Bool, 0);
+  const ExprId first = global(model::Type::Int, rank);
+  ExprId are_same = context.apply(Op::Equal, {first, indices});
+  if (rank > 0) {
+    are_same =
+        context.apply(Op::And, {context.apply(Op::Equal, {extent(context, first, 0), extent(context, indices, 0)}),
+                                reduce(context, model::Reduction::All, as_real(context, {are_same}), -1,
+                                       model::Type::Bool, context.site(span))});
+  }
+  add_requirement(scope, context.apply(Op::Or, {context.apply(Op::Not, {has_started}), are_same}), span,
+                  "duplicate-name",
+                  "this recording has started already, with other neurons; list them all in one `record`");
+  scope.add(span, model::Assign{first, indices});
+  scope.add(span, model::Assign{has_started, context.model.expressions.boolean(true)});
+}
+
+/// A recording is sampled between steps, long after its statement has run.
+void require_lasting(Context& context, const Operand& value, ExprId sampled, bool calls) {
+  const std::vector<model::VariableId> mentioned = model::mentioned_variables(context.model, sampled);
+  const auto is_sampled = [&](model::VariableId variable) { return std::ranges::binary_search(mentioned, variable); };
+  const auto is_argument = [&](const model::Procedure& procedure) {
+    return std::ranges::any_of(procedure.parameters, is_sampled);
+  };
+  if (calls || std::ranges::any_of(context.model.procedures, is_argument))
+    throw Reported(context
+                       .error(value.span, "misplaced", "a recording cannot {}",
+                              calls ? "call a procedure" : "read a procedure's argument")
+                       .help("record a `state` that statements set"));
+}
+
+/// Stores a report's value under its name. `earlier` is the name's value, if an enclosing block has reported it.
+Quantity keep_report(Scope& scope, const ast::Name& name, const Operand& value, const std::optional<Value>& earlier) {
+  Context& context = scope.context;
+  const model::Expr& expr = context.model[value.expr];
+  Quantity kept =
+      earlier ? std::get<Quantity>(*earlier)
+              : add_local(scope, name, {expr.type == model::Type::Bool ? expr.type : model::Type::Real, value.measure},
+                          expr.rank);
+  scope.add(name.span, model::Assign{kept.expr, check_stored_value(context, {kept, name.span}, value)});
+  kept.is_assignable = false;
+  return kept;
+}
+
 }  // namespace
 
 void check_assert(Scope& scope, const ast::Command& command, Span span) {
   const ast::Expr& condition = *command.arguments[0];
   model::If test{evaluate_condition(scope, condition)};
-  model::Text reason = command.arguments.size() > 1 ? evaluate_text(scope, *command.arguments[1])
-                                                    : model::Text{{scope.context.quote(condition.span) + " is false"}};
+  model::Text reason{{scope.context.quote(condition.span) + " is false"}};
+  if (command.arguments.size() > 1)
+    test.if_false = collect_calls(scope, [&](Scope& inside) { reason = evaluate_text(inside, *command.arguments[1]); });
   reason.insert(reason.begin(), {"assertion failed: "});
   test.if_false.push_back({condition.span, model::Fail{std::move(reason)}});
   scope.add(span, std::move(test));
@@ -86,32 +143,51 @@ void check_report(Scope& scope, const ast::Report& report, Span span) {
   if (!report.label.indices.empty()) name.push_back({"]"});
   Scope drawing(&scope);
   drawing.place.stream = "report " + report.label.name.text;
-  std::optional<Quantity> kept;
-  attempt([&] {
-    kept = std::get<Quantity>(freeze(scope, report.label.name, Quantity(evaluate_operand(drawing, *report.value))));
-    scope.add(span, model::Report{std::move(name), kept->expr, context.unit(kept->measure)});
-  });
   // Later statements read a report by its name, as in `assert rate > 1 Hz`, unless the name means something else.
-  if (!report.label.indices.empty()) return;
   Symbol* symbol = scope.find(report.label.name);
-  if (symbol != nullptr && !symbol->is_report) return;
+  const bool is_readable =
+      report.label.indices.empty() && (symbol == nullptr || symbol->is_report || can_be_called(*symbol));
+  const bool is_repeated_within =
+      is_readable && symbol != nullptr && symbol->is_report && symbol != scope.find_here(report.label.name.text);
+  std::optional<Value> kept;
+  attempt([&] {
+    Operand value = evaluate_operand(drawing, *report.value);
+    if (is_readable) value.expr = std::get<Quantity>(freeze(scope, report.label.name, Quantity(value))).expr;
+    scope.add(span, model::Report{std::move(name), value.expr, context.unit(value.measure)});
+    if (is_readable)
+      kept = keep_report(scope, report.label.name, value, is_repeated_within ? symbol->value : std::nullopt);
+  });
+  if (!is_readable || is_repeated_within) return;
   symbol = scope.find_here(report.label.name.text);
   if (symbol == nullptr) symbol = &scope.declare(report.label.name, nullptr);
   symbol->is_report = true;
   symbol->value = kept;
 }
 
+void check_write(Scope& scope, const ast::Command& command, Span span) {
+  const ast::Expr& name = *command.arguments[0];
+  if (name.as<ast::Text>() == nullptr) evaluate_string(scope, name);
+  model::Text text = evaluate_text(scope, name);
+  Scope drawing(&scope);
+  drawing.place.stream = "write";
+  const Operand value = evaluate_operand(drawing, *command.arguments[1]);
+  scope.add(span, model::Write{std::move(text), value.expr, scope.context.unit(value.measure)});
+}
+
 void check_record(Scope& scope, const ast::Record& record, Span span) {
   Context& context = scope.context;
   Scope drawing(&scope);
   drawing.place.stream = "record";
-  const Value value = evaluate(drawing, *record.value);
+  Value value;
+  model::Block calls = collect_calls(drawing, [&](Scope& inside) { value = evaluate(inside, *record.value); });
   if (const auto* spikes = std::get_if<Spikes>(&value)) {
     if (record.interval)
       throw Reported(
           context.error(record.interval->span, "misplaced", "spikes are recorded as they happen, not at intervals"));
     model::RecordSpikes result{claim_recording_name(scope, record), spikes->neurons.group};
     if (!spikes->neurons.picks.empty()) result.indices = indices_of(context, spikes->neurons);
+    std::ranges::move(calls, std::back_inserter(*scope.place.block));
+    if (result.indices) require_same_neurons(scope, *result.indices, span);
     return scope.add(span, std::move(result));
   }
   const Operand operand = as_operand(context, value, record.value->span);
@@ -121,6 +197,8 @@ void check_record(Scope& scope, const ast::Record& record, Span span) {
                              .interval = context.integer(1)};
   result.column = result.name.substr(result.name.rfind('.') + 1);
   result.indices = picked_indices(context, result.value);
+  require_lasting(context, operand, result.value, !calls.empty());
+  if (result.indices) require_same_neurons(scope, *result.indices, span);
   if (record.interval) result.interval = as_interval(scope, evaluate_operand(scope, *record.interval));
   scope.add(span, std::move(result));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/units.h"
 
 namespace nnm::sema {
@@ -16,6 +17,39 @@ namespace {
 bool is_whole_constant(const Context& context, ExprId expr) {
   const auto value = context.model.expressions.constant(expr);
   return value && *value == std::floor(*value) && std::abs(*value) <= 0x1p53;
+}
+
+constexpr int bits_of_count = 31, bits_of_int = 63;
+
+/// How many bits an int can need, or nothing if it comes from one that the model declared.
+std::optional<int> implied_bits(Context& context, ExprId id, int depth = 0) {
+  constexpr int deepest = 6;
+  const model::Expr& expr = context.model[id];
+  const auto& implied = procedure_facts(context).whole_bits;
+  switch (expr.op) {
+    case Op::Constant: {
+      const double size = std::abs(static_cast<double>(expr.id));
+      return size > 0x1p53 ? std::nullopt : std::optional(std::ilogb(size + 1) + 1);
+    }
+    case Op::Read: return implied.contains(expr.variable()) ? std::optional(implied.at(expr.variable())) : std::nullopt;
+    case Op::Own:
+      return context.model[expr.variable()].role == model::Variable::Role::Internal ? std::optional(bits_of_count)
+                                                                                    : std::nullopt;
+    case Op::Convert: return 1;
+    case Op::Over:
+    case Op::Subscript: return implied_bits(context, expr.operands[0], depth);
+    default: break;
+  }
+  if (!model::is_elementwise(expr.op) || expr.op >= Op::Whole) return bits_of_count;
+  if (depth == deepest) return bits_of_int;
+  int bits = 0;
+  for (const ExprId operand : expr.operands) {
+    if (context.model[operand].type != Type::Int) continue;
+    const auto part = implied_bits(context, operand, depth + 1);
+    if (!part) return std::nullopt;
+    bits = expr.op == Op::Multiply ? bits + *part : std::max(bits, *part);
+  }
+  return bits;
 }
 
 std::string advice_for(Context& context, const Operand& operand, const Measure& wanted) {
@@ -126,6 +160,18 @@ ExprId as_steps(Context& context, const Operand& operand, const std::string& sub
 ExprId as_type(Context& context, const Operand& operand, Type type, const std::string& subject) {
   if (type == Type::Bool) return as_condition(context, operand);
   return type == Type::Int ? as_whole(context, operand, subject) : as_real(context, operand);
+}
+
+void note_implied_whole(Context& context, ExprId variable, ExprId value) {
+  if (context.model[value].type != Type::Int) return;
+  if (const auto bits = implied_bits(context, value))
+    procedure_facts(context).whole_bits[context.model[variable].variable()] = *bits;
+}
+
+bool could_overflow(Context& context, ExprId a, ExprId b) {
+  const auto first = implied_bits(context, a);
+  const auto second = implied_bits(context, b);
+  return first && second && *first + *second >= bits_of_int;
 }
 
 Type promote(Context& context, std::span<Operand> operands) {

@@ -36,6 +36,12 @@ model::ExprId as_steps(Context& context, const Operand& operand, const std::stri
 /// For storing in a variable of this type.
 model::ExprId as_type(Context& context, const Operand& operand, model::Type type, const std::string& subject);
 
+/// Counts and indices are ints for speed, though values are real unless declared. This notes that a variable is such
+/// an int, if `value` is.
+void note_implied_whole(Context& context, model::ExprId variable, model::ExprId value);
+/// Whether the product of two ints, neither declared as one, might not fit in an int.
+bool could_overflow(Context& context, model::ExprId a, model::ExprId b);
+
 /// Converts operands to the type that arithmetic on them has: int if none is a real other than a whole literal.
 model::Type promote(Context& context, std::span<Operand> operands);
 

@@ -61,6 +61,7 @@ class Scope {
   /// Also in imports and enclosing scopes.
   Symbol* find(const ast::Name& name);
   Symbol* find_outside(const ast::Name& name) { return parent_ != nullptr ? parent_->find(name) : nullptr; }
+  Scope* parent() const { return parent_; }
   const Value& value_of(Symbol& symbol, const ast::Name& use);
 
   /// Whether an unknown name here could be the result of an earlier error.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
-#include "compiler/sema/limits.h"
 #include "compiler/sema/network_statements.h"
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -35,10 +34,22 @@ void check_if(Scope& scope, const ast::If& node, Span span) {
   if (is_sound) scope.add(span, std::move(result));
 }
 
+/// A condition, with the calls that must precede each test of it.
+std::pair<ExprId, model::Block> repeated_condition(Scope& scope, const ast::Expr& expr) {
+  ExprId condition{};
+  model::Block calls = collect_calls(scope, [&](Scope& inside) { condition = evaluate_condition(inside, expr); });
+  return {condition, std::move(calls)};
+}
+
 void check_while(Scope& scope, const ast::While& node, Span span) {
   model::Loop loop;
-  const bool is_sound = attempt([&] { loop.condition = evaluate_condition(scope, *node.condition); });
-  loop.body = check_loop_body(scope, node.body);
+  const bool is_sound =
+      attempt([&] { std::tie(loop.condition, loop.body) = repeated_condition(scope, *node.condition); });
+  if (!loop.body.empty()) {
+    loop.body.push_back({span, model::If{loop.condition, {}, {{span, model::Break{}}}}});
+    loop.condition = scope.context.model.expressions.boolean(true);
+  }
+  std::ranges::move(check_loop_body(scope, node.body), std::back_inserter(loop.body));
   if (is_sound) scope.add(span, std::move(loop));
 }
 
@@ -59,6 +70,7 @@ Value begin_for(Scope& scope, const ast::For& node, model::Loop& loop) {
   const ExprId array = counts ? values.expr : fixed(values.expr);
   const ExprId end = counts ? fixed(expr.operands[1]) : extent(context, array, 0);
   const ExprId counter = add_local(scope, node.variable, {Type::Int}, 0).expr;
+  note_implied_whole(context, counter, context.node(Op::Index, Type::Int, 0));
   scope.add(values.span, model::Assign{counter, counts ? expr.operands[0] : context.integer(0)});
   loop.condition = context.apply(Op::Less, {counter, end});
   loop.next.push_back({values.span, model::Assign{counter, context.apply(Op::Add, {counter, context.integer(1)})}});
@@ -84,49 +96,26 @@ void check_run(Scope& scope, const ast::Run& node, Span span) {
     run.steps = node.in_steps ? as_whole(context, amount, "a count of steps")
                               : as_steps(context, amount, "the length of a run");
   }
-  if (node.until) run.until = evaluate_condition(scope, *node.until);
-  scope.add(span, run);
-}
-
-/// `cells.name(arguments)` runs the procedure on each neuron; inside a neuron, `name(arguments)` runs it in place.
-void check_call(Scope& scope, const Procedure& procedure, const ast::Call& call, Span span) {
-  Context& context = scope.context;
-  const ast::Procedure& node = *procedure.node;
-  if (!procedure.scope->place.element) context.refuse_unimplemented(call.callee->span, "procedures outside neurons");
-  if (procedure.receiver && scope.place.element)
-    throw Reported(context.error(span, "misplaced", "a neuron cannot run the procedures of others"));
-  Symbol& running = *procedure.scope->find_here(node.name.text);
-  if (running.is_resolving) context.refuse_unimplemented(span, "recursion in a neuron's procedure");
-  context.used_declarations.insert(&node);
-  Place place = scope.place;
-  place.in_loop = false;
-  place.element = procedure.scope->place.element;
-  Scope inside(procedure.scope, place);
-  bind_parameters(scope, inside, node.name, node.parameters, call, span,
-                  [&](const ast::Name& name, Value value) { return freeze(scope, name, std::move(value)); });
-  if (procedure.receiver) inside.place.kind = Place::Kind::Handler;
-  const Nesting nesting(context.depth);
-  if (context.depth == 1) context.expanded_calls = 0;
-  if (++context.expanded_calls > most_expanded_operations / 10 || context.depth > deepest_expression / 10)
-    throw Reported(
-        context.error(node.name.span, "too-complex", "the calls of `{}` expand to too much code", node.name.text));
-  running.is_resolving = true;
-  model::Block body = check_block(inside, node.body);
-  running.is_resolving = false;
-  if (!procedure.receiver) {
-    std::ranges::move(body, std::back_inserter(*scope.place.block));
-    return;
-  }
-  model::Each each{procedure.receiver->group, std::nullopt, std::move(body)};
-  if (!procedure.receiver->picks.empty()) each.indices = indices_of(context, *procedure.receiver);
-  scope.add(span, std::move(each));
+  model::Block calls;
+  if (node.until) std::tie(run.until, calls) = repeated_condition(scope, *node.until);
+  if (calls.empty()) return scope.add(span, run);
+  // The runtime cannot call a procedure between steps, so a loop takes them one by one.
+  const ExprId left = add_local(scope, {"steps left", span}, {Type::Int}, 0).expr;
+  scope.add(span, model::Assign{left, run.steps});
+  calls.insert(calls.begin(), {span, model::Run{context.integer(1)}});
+  calls.push_back({span, model::If{run.until.value_or(ExprId{}), {{span, model::Break{}}}}});
+  scope.add(span, model::Loop{context.apply(Op::Less, {context.integer(0), left}),
+                              std::move(calls),
+                              {{span, model::Assign{left, context.apply(Op::Subtract, {left, context.integer(1)})}}}});
 }
 
 void check_evaluation(Scope& scope, const ast::Expr& expr) {
   if (const auto* call = expr.as<ast::Call>()) {
-    const auto* name = call->callee->as<ast::Name>();
-    const Value callee = name != nullptr ? look_up(scope, *name, "procedure") : evaluate(scope, *call->callee);
-    if (const auto* procedure = std::get_if<Procedure>(&callee)) return check_call(scope, *procedure, *call, expr.span);
+    const Value callee = evaluate_callee(scope, *call->callee, "procedure");
+    if (const auto* procedure = std::get_if<Procedure>(&callee)) {
+      call_procedure(scope, *procedure, *call, expr.span, false);
+      return;
+    }
   }
   evaluate(scope, expr);
   const auto* binary = expr.as<ast::Binary>();
@@ -148,6 +137,8 @@ bool check_protocol(Scope& scope, const ast::Item& item) {
     scope.add(item.span, model::Print{evaluate_text(scope, *print->arguments[0])});
   else if (const auto* assertion = as_command(item, Kind::Assert))
     check_assert(scope, *assertion, item.span);
+  else if (const auto* write = as_command(item, Kind::Write))
+    check_write(scope, *write, item.span);
   else
     return false;
   return true;
@@ -198,6 +189,7 @@ void check_statement(Scope& scope, const ast::Item& item) {
   if (scope.place.in_loop && as_command(item, Kind::Break) != nullptr) return scope.add(item.span, model::Break{});
   if (scope.place.in_loop && as_command(item, Kind::Continue) != nullptr)
     return scope.add(item.span, model::Continue{});
+  if (const auto* node = as_command(item, Kind::Return)) return check_return(scope, *node, item.span);
   if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
   if (scope.place.element) refuse_item(scope.context, item, "in this handler");
   if (check_protocol(scope, item)) return;
@@ -217,8 +209,15 @@ model::Block check_block(Scope& scope, const ast::Block& items) {
 ExprId as_interval(Scope& scope, const Operand& interval) {
   Context& context = scope.context;
   const ExprId steps = as_steps(context, interval, "an interval");
-  add_requirement(scope, context.apply(Op::Less, {context.integer(0), steps}), interval.span, "bad-duration",
-                  "an interval must be at least one step");
+  const std::string rule = "an interval must be at least one step";
+  const auto length = known_value(context, as_real(context, interval));
+  const auto dt =
+      context.clock.value ? known_value(context, std::get<Quantity>(*context.clock.value).expr) : std::nullopt;
+  // Durations round to the nearest step. One on the very edge is left to the check at run time.
+  constexpr double under_half = 0.499;
+  if (length && dt && *length < under_half * *dt)
+    throw Reported(context.error(interval.span, "bad-duration", "{}", rule));
+  add_requirement(scope, context.apply(Op::Less, {context.integer(0), steps}), interval.span, "bad-duration", rule);
   return steps;
 }
 

@@ -19,6 +19,7 @@ void check_assignment(Scope& scope, const ast::Assignment& assignment, Span span
 
 void check_assert(Scope& scope, const ast::Command& command, Span span);
 void check_report(Scope& scope, const ast::Report& report, Span span);
+void check_write(Scope& scope, const ast::Command& command, Span span);
 void check_record(Scope& scope, const ast::Record& record, Span span);
 
 /// The steps from one time to the next of something that recurs. Adds a check that there is at least one.

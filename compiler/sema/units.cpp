@@ -120,7 +120,7 @@ Measure unit_measure(std::string_view name) { return {dimension_of(look_up(name)
 
 bool is_celsius(const Measure& measure) { return measure.spelling == Spelling{{std::string(celsius), 1}}; }
 
-double si_value(std::string_view digits, const Spelling& spelling) {
+double value_in_si(std::string_view digits, const Spelling& spelling) {
   const runtime::Unit unit = unit_of(spelling);
   const size_t mark = std::min(digits.find_first_of("eE"), digits.size());
   const double exponent = mark < digits.size() ? std::strtod(std::string(digits.substr(mark + 1)).c_str(), nullptr) : 0;

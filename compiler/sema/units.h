@@ -15,7 +15,7 @@ Measure unit_measure(std::string_view name);
 bool is_celsius(const Measure& measure);
 
 /// The SI value of decimal `digits` in a unit. Prefixes shift the exponent, so `0.1 nF` and `100 pF` are equal.
-double si_value(std::string_view digits, const Spelling& spelling);
+double value_in_si(std::string_view digits, const Spelling& spelling);
 
 /// The unit to show `dimension` in: the first of `preferred` that has that dimension, or else the SI unit.
 runtime::Unit display_unit(const Dimension& dimension, std::span<const Spelling> preferred);

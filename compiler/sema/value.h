@@ -52,6 +52,7 @@ struct Bundle {
   /// Whether `members` are written for one element, and so must be read across `neurons` or the group.
   bool is_per_element = false;
   std::optional<Neurons> neurons;
+  std::optional<model::ExprId> whole;  ///< Of a function's results: the one array that the members are parts of.
 };
 
 /// A declaration, with the names that it can see.
@@ -67,13 +68,7 @@ struct Procedure : Closure<ast::Procedure> {
   std::optional<Neurons> receiver;
 };
 
-struct Builtin {
-  std::string_view name;
-  std::vector<std::string> parameters;  ///< The last may be "...", for any number more.
-  size_t required = 0;
-  size_t positional = 0;  ///< The rest must be given by name.
-  std::function<Quantity(Arguments&)> apply;
-};
+struct Builtin;
 
 /// The model that fires at given times.
 struct Replay {};
@@ -86,6 +81,14 @@ struct Family {
 
 using Value = std::variant<Quantity, String, Neurons, Spikes, Bundle, Function, Definition, Procedure, const Builtin*,
                            Replay, Family>;
+
+struct Builtin {
+  std::string_view name;
+  std::vector<std::string> parameters;  ///< The last may be "...", for any number more.
+  size_t required = 0;
+  size_t positional = 0;  ///< The rest must be given by name.
+  std::function<Value(Arguments&)> apply;
+};
 
 /// For messages: "a population".
 std::string_view kind_of(const Value& value);

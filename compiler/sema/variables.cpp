@@ -4,6 +4,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/procedures.h"
 #include "compiler/sema/units.h"
 #include "compiler/syntax/unit_names.h"
 
@@ -47,9 +48,24 @@ ExprId freeze_expression(Context& context, const Quantity& value, const Store& s
   return context.model.expressions.rebuild(value.expr, {bounds.data(), bounds.size()});
 }
 
+/// A function's results, as parts of a stored array rather than of the one that computes them.
+Bundle with_whole(Context& context, Bundle results, ExprId computed, ExprId stored) {
+  Scope& members = context.keep_scope(nullptr, {});
+  for (const std::string& name : results.members->names_here()) {
+    auto part = std::get<Quantity>(results.members->value_of(*results.members->find_here(name), {name}));
+    part.expr = context.model.expressions.rewrite(part.expr, [&](ExprId id) { return id == computed ? stored : id; });
+    members.define({name}, part);
+  }
+  results.members = &members;
+  results.whole = stored;
+  return results;
+}
+
 Value freeze_with(Context& context, const ast::Name& name, Value value, const Store& store) {
   if (auto* quantity = std::get_if<Quantity>(&value))
     return Quantity{freeze_expression(context, *quantity, store), quantity->measure, false, name.span};
+  if (const auto* bundle = std::get_if<Bundle>(&value); bundle != nullptr && bundle->whole)
+    return with_whole(context, *bundle, *bundle->whole, store({*bundle->whole}));
   auto* neurons = std::get_if<Neurons>(&value);
   if (auto* spikes = std::get_if<Spikes>(&value)) neurons = &spikes->neurons;
   if (neurons != nullptr)
@@ -95,7 +111,12 @@ ExprId add_internal(Context& context, model::GroupId group, const ast::Name& nam
 Quantity add_local(Scope& scope, const ast::Name& name, const Signature& signature, int rank) {
   if (scope.place.element && rank > 0)
     scope.context.refuse_unimplemented(name.span, "arrays that belong to a neuron's handler");
-  return add_variable(scope.context, name, scope.place.element ? Role::Local : Role::State, signature, rank);
+  Context& context = scope.context;
+  Quantity local = add_variable(context, name, scope.place.element ? Role::Local : Role::State, signature, rank);
+  const std::vector<ProcedureBody*>& open = procedure_facts(context).open;
+  if (const auto number = open.empty() || scope.place.element ? std::nullopt : open.back()->number)
+    context.model.procedures[*number].locals.push_back(context.model[local.expr].variable());
+  return local;
 }
 
 ExprId add_setting(Context& context, const ast::Name& name, const Quantity& value) {
@@ -105,6 +126,7 @@ ExprId add_setting(Context& context, const ast::Name& name, const Quantity& valu
   const model::VariableId variable = context.model[read].variable();
   context.settings.emplace(variable, simplify_known(context, value.expr, read));
   context.immutable.insert(variable);
+  note_implied_whole(context, read, value.expr);
   return read;
 }
 
@@ -120,6 +142,7 @@ Value freeze(Scope& scope, const ast::Name& name, Value value) {
     const ExprId local = add_local(scope, name, {expr.type, part.measure}, expr.rank).expr;
     scope.add(name.span, model::Assign{local, part.expr});
     context.immutable.insert(context.model[local].variable());
+    note_implied_whole(context, local, part.expr);
     return local;
   });
 }

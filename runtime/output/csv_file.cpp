@@ -62,7 +62,7 @@ void CsvFile::close() {
 
 void CsvFile::fail(int reason) {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
-  throw Error(Error::Cause::Run, site_, "write-failed",
+  throw Error(Error::Cause::Run, site_, "cannot-write",
               fmt::format("cannot write `{}`: {}", path_.string(), std::generic_category().message(reason)));
 }
 

@@ -68,6 +68,12 @@ char* write_real(char* out, double value, const Unit& unit) {
   return write_decimal(out, number);
 }
 
+double shorten_single(double value) {
+  std::array<char, number_room> text{};
+  std::from_chars(text.data(), std::to_chars(text.begin(), text.end(), static_cast<float>(value)).ptr, value);
+  return value;
+}
+
 double in_unit(double value, const Unit& unit) {
   double shown = without_offset_and_factor(value, unit);
   if (unit.power_of_ten == 0) return shown;

@@ -22,6 +22,9 @@ Decimal shortest_decimal(double value);
 char* write_decimal(char* out, Decimal number);
 char* write_real(char* out, double value, const Unit& unit);
 
+/// The shortest decimal that stands for the same 32-bit number.
+double shorten_single(double value);
+
 /// The number that `write_real` writes.
 double in_unit(double value, const Unit& unit);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/output/array_file.h"
+#include "runtime/output/text.h"
 #include "runtime/support/first_failure.h"
 
 namespace nnm::runtime {
@@ -28,7 +30,7 @@ void Recordings::start(size_t recording) {
     return;
   }
   if (machine_[info.interval].integer < 1) {
-    throw model_error(info.site, "invalid-interval", "`{}` cannot be recorded more often than once in a step of {}",
+    throw model_error(info.site, "bad-duration", "`{}` cannot be recorded more often than once in a step of {}",
                       info.name, machine_.clock().show_time(1));
   }
   if (!has_file) return;
@@ -36,15 +38,37 @@ void Recordings::start(size_t recording) {
       std::min(next_sample_, value_writers_.emplace_back(machine_, info, open_file(info), time_column).next_step());
 }
 
+std::filesystem::path Recordings::claim_file(const std::string& name) {
+  const Options& options = machine_.options();
+  const std::string stem = file_stem(name);
+  std::string chosen = stem + ".csv";
+  int& uses = uses_of_name_[chosen];
+  const auto is_kept = [&] {
+    std::error_code ignored;
+    return !options.may_overwrite && exists(symlink_status(options.output_folder / chosen, ignored));
+  };
+  for (bool is_taken = uses++ > 0 || is_kept(); is_taken; is_taken = uses_of_name_[chosen]++ > 0 || is_kept()) {
+    if (uses == 1 || chosen != stem + ".csv") ++uses;
+    chosen = fmt::format("{}.{}.csv", stem, uses);
+  }
+  return options.output_folder / chosen;
+}
+
 CsvFile& Recordings::open_file(const RecordingInfo& info) {
-  std::string stem = info.name;
-  std::ranges::replace(stem, '/', '_');
-  std::string name = stem + ".csv";
-  for (int number = 2; std::ranges::count(file_names_, name) > 0; ++number)
-    name = fmt::format("{}.{}.csv", stem, number);
-  CsvFile& file = files_.emplace_back(machine_.options().output_folder / name, info.site);
-  file_names_.push_back(name);
+  const std::filesystem::path path = claim_file(info.name);
+  CsvFile& file = files_.emplace_back(path, info.site);
+  file_names_.push_back(path.filename());
   return file;
+}
+
+void Recordings::write(const WriteInfo& info) {
+  if (machine_.options().output_folder.empty()) return;
+  const std::string name = show_text(machine_, info.name);
+  const std::filesystem::path path = claim_file(name);
+  CsvFile file(path, info.site);
+  file_names_.push_back(path.filename());
+  write_array(file, file_stem(name), machine_, info.value);
+  file.close();
 }
 
 void Recordings::add_spikes(uint32_t population, int64_t step, Spikes spikes) {

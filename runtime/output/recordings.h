@@ -1,5 +1,6 @@
 #pragma once
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ class Recordings {
   explicit Recordings(Machine& machine);
 
   void start(size_t recording);
+  /// Puts an array in a file of its own.
+  void write(const WriteInfo& info);
 
   bool wants_spikes(uint32_t population) const { return populations_[population].is_recorded; }
   void add_spikes(uint32_t population, int64_t step, Spikes spikes);
@@ -36,10 +39,13 @@ class Recordings {
   };
 
   CsvFile& open_file(const RecordingInfo& info);
+  /// The path of a file that this run has not written, and that it may write.
+  std::filesystem::path claim_file(const std::string& name);
 
   Machine& machine_;
   std::vector<bool> has_started_;
   std::vector<std::string> file_names_;
+  std::map<std::string, int> uses_of_name_;
   std::deque<CsvFile> files_;
   std::vector<Population> populations_;
   std::vector<ValueWriter> value_writers_;

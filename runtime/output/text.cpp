@@ -76,7 +76,8 @@ Result make_result(const Machine& machine, std::string name, const Operand& oper
                 .values = {elements.begin(), elements.end()},
                 .text = show_operand(machine, operand, {})};
   if (operand.type == Operand::Type::Real) {
-    for (Slot& value : result.values) value.real = in_unit(value.real, operand.unit);
+    for (Slot& value : result.values)
+      value.real = in_unit(operand.is_single ? shorten_single(value.real) : value.real, operand.unit);
   }
   return result;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include "runtime/output/array_file.h"
 
 namespace nnm::runtime {
 namespace {
@@ -34,18 +34,15 @@ void ValueWriter::sample(int64_t step) {
   const std::span<const Slot> values = machine_.elements(info_.values);
   if (!width_) write_header(values.size());
   if (values.size() != width_) {
-    throw model_error(info_.site, "size-mismatch", "`{}` began with {} values, but has {} at {}", info_.name,
+    throw model_error(info_.site, "wrong-shape", "`{}` began with {} values, but has {} at {}", info_.name,
                       width_.value_or(0), values.size(), machine_.clock().show_time(step));
   }
 
   char* out = machine_.clock().write_time(file_.room(number_room + 1), step);
-  const bool is_real = info_.values.type == Operand::Type::Real;
   for (const Slot value : values) {
     *out++ = ',';
     file_.keep(out);
-    out = file_.room(number_room + 1);
-    out = is_real ? write_real(out, value.real, info_.values.unit)
-                  : std::to_chars(out, out + number_room, value.integer).ptr;
+    out = write_element(file_.room(number_room + 1), value, info_.values);
   }
   *out++ = '\n';
   file_.keep(out);

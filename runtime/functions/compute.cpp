@@ -1,0 +1,69 @@
+#include "runtime/functions/compute.h"
+
+#include <algorithm>
+
+#include "runtime/formats/read_array.h"
+#include "runtime/functions/functions.h"
+
+namespace nnm::runtime {
+namespace functions {
+
+View Call::array(size_t position) const {
+  const Operand& operand = info.arguments[position];
+  const std::span<const Slot> elements = machine_.elements(operand);
+  return {{reinterpret_cast<const double*>(elements.data()), elements.size()},
+          {&machine_[operand.slot] + (operand.rank > 0 ? Operand::extents_offset : 0), operand.rank}};
+}
+
+std::span<Slot> Call::resize_result(std::span<const int64_t> shape) {
+  Slot* slots = &machine_[info.result.slot];
+  double count = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    slots[Operand::extents_offset + axis].integer = shape[axis];
+    count *= static_cast<double>(shape[axis]);
+  }
+  if (double& capacity = slots[Operand::capacity_offset].real; count > capacity) {
+    // A step kernel may read whole vectors, past the last element.
+    slots->pointer = arrays_.replace(slots->pointer, (count + alignment) * sizeof(Slot), info.site);
+    capacity = count;
+  }
+  return {static_cast<Slot*>(slots->pointer), static_cast<size_t>(count)};
+}
+
+namespace {
+
+void load(Call& call) try {
+  LoadedArray loaded = read_array(call.info.subject);
+  if (loaded.shape.empty()) loaded.shape = {1};
+  call.require(loaded.shape.size() == call.info.result.rank, "wrong-shape",
+               "has {} axes, but had {} when the model was compiled", loaded.shape.size(), call.info.result.rank);
+  std::ranges::copy(loaded.values, call.result(loaded.shape).begin());
+} catch (Error& error) {
+  error.site = call.info.site;
+  throw DataError(error);
+}
+
+}  // namespace
+}  // namespace functions
+
+void compute(Machine& machine, Arrays& arrays, const Computation& computation) {
+  functions::Call call(machine, arrays, computation);
+  switch (computation.function) {
+    case ArrayFunction::Product: return product(call);
+    case ArrayFunction::Sort: return sort(call);
+    case ArrayFunction::Argsort: return argsort(call);
+    case ArrayFunction::Cumsum: return cumsum(call);
+    case ArrayFunction::Median: return median(call);
+    case ArrayFunction::Histogram: return histogram(call);
+    case ArrayFunction::Nonzero: return nonzero(call);
+    case ArrayFunction::Solve: return solve(call);
+    case ArrayFunction::Qr: return qr(call);
+    case ArrayFunction::Eigh: return eigh(call);
+    case ArrayFunction::Fft: return fft(call);
+    case ArrayFunction::SpikeCounts: return spike_counts(call);
+    case ArrayFunction::IntervalCv: return interval_cv(call);
+    case ArrayFunction::Load: return functions::load(call);
+  }
+}
+
+}  // namespace nnm::runtime

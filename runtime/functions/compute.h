@@ -1,0 +1,14 @@
+#pragma once
+#include "runtime/arrays.h"
+#include "runtime/machine.h"
+
+namespace nnm::runtime {
+
+/// A fault in a file that the model loads. The data is to blame, even if statements were running.
+struct DataError : Error {
+  explicit DataError(const Error& error) : Error(error) {}
+};
+
+void compute(Machine& machine, Arrays& arrays, const Computation& computation);
+
+}  // namespace nnm::runtime
