@@ -1,6 +1,8 @@
 // The shape and the elements of each kind of array.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "compiler/lower/evaluator.h"
 #include "compiler/model/traverse.h"
 
@@ -178,7 +180,12 @@ Value Evaluator::array_element(ExprId id, const Frame& frame, const Values& indi
     case Op::Fill: return broadcast_element(expr.operands[0], frame, whole, indices);
     case Op::Transpose: return element(expr.operands[0], frame, Values(indices.rbegin(), indices.rend()));
     case Op::Reshape: return reshaped_element(expr, frame, whole, indices);
-    case Op::Extent: return shape(expr.operands[0], frame).extents[static_cast<size_t>(expr.number)];
+    case Op::Extent: {
+      const model::Expr& array = model[expr.operands[0]];
+      const bool is_left_unread = is_fetched(model, array) && out.can_call();
+      return (is_left_unread ? fetched_extents(array)
+                             : shape(expr.operands[0], frame).extents)[static_cast<size_t>(expr.number)];
+    }
     case Op::Reduce: return expr.rank == 0 ? reduce_to_one(expr, frame) : reduce_in_place(expr, frame, indices);
     default: return joined_element(expr, frame, whole, indices);
   }

@@ -49,6 +49,7 @@ void BlockWriter::run_loop(const model::Loop& loop, Span span) {
   const std::optional<Value> outer = std::exchange(has_broken_, std::nullopt);
   const Value passes = out.local(out.integer(0));
   ++depth_;
+  values.loop_passes.push_back(passes);
   after_join();
   values.loop([&] {
     out.leave_if(!test(loop.condition));
@@ -69,6 +70,7 @@ void BlockWriter::run_loop(const model::Loop& loop, Span span) {
     run(loop.next);
   });
   after_join();
+  values.loop_passes.pop_back();
   --depth_;
   has_broken_ = outer;
 }

@@ -63,9 +63,8 @@ Value Evaluator::draw(const model::Expr& expr, const Frame& frame, std::optional
     const auto execution = executions_.find(expr.site());
     key.occasion = execution != executions_.end() ? execution->second : out.step();
   }
-  const Registers* registers = frame.element ? frame.element->registers : nullptr;
-  if (site.renewal == Renewal::EachExecution && registers != nullptr && registers->passes)
-    key.element = key.element + out.get(*registers->passes) * pass_spread;
+  if (site.renewal == Renewal::EachExecution && frame.element && frame.element->registers != nullptr)
+    for (const Value passes : loop_passes) key.element = key.element * position_spread + out.get(passes) * pass_spread;
 
   const size_t count = operands.size() - (site.bounded ? 2 : 0);
   const Value a = operands[0];

@@ -20,7 +20,7 @@ struct Registers {
     bool is_local = false;  ///< Whether `value` is a kernel's local, as it must be to change in a branch or a loop.
   };
   std::map<model::VariableId, Entry> entries;
-  std::optional<Value> passes;  ///< A local that counts the passes of loops, so that each pass draws anew.
+  std::optional<Value> passes;  ///< A local that counts the passes of all its loops.
 };
 
 struct Element {
@@ -95,6 +95,7 @@ class Evaluator {
   bool widens = false;  ///< Whether to compute at 64 bits even from variables that are stored in 32.
   Span blame;           ///< The statement, for failures with no site of their own.
   std::vector<runtime::Operand> temporaries;
+  Values loop_passes;  ///< A local for each open loop of the model's, so that each pass draws anew for an element.
 
  private:
   template <class Result>
@@ -118,6 +119,8 @@ class Evaluator {
   Shape broadcast_shape(std::span<const model::ExprId> arrays, const Frame& frame);
   Value differs(Value extent, Value whole);
   Shape stored_shape(const runtime::Operand& array);
+  Values fetched_extents(const model::Expr& expr);
+  Shape fetch_spikes(const model::Expr& expr);
   Shape fetch(const model::Expr& expr);
   Shape joined_shape(model::ExprId id, const Frame& frame);
   Shape joined_extents(const model::Expr& expr, const Frame& frame);

@@ -1,6 +1,8 @@
 // A procedure is a kernel. Its variables are globals, which a recursive one puts aside for the length of each call.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "compiler/lower/statements.h"
 #include "compiler/model/traverse.h"
 
@@ -34,7 +36,7 @@ std::set<uint32_t> reached_from(const model::Model& model, uint32_t procedure) {
 /// Whether a call can change an array that lies in memory already.
 bool can_change(const model::Model& model, uint32_t procedure, ExprId array) {
   if (model[array].op == Op::Reshape) return can_change(model, procedure, model[array].operands[0]);
-  if (model[array].op != Op::Read) return false;
+  if (model[array].op != Op::Read) return is_fetched(model, model[array]);
   const model::VariableId variable = model[array].variable();
   if (model[variable].role == model::Variable::Role::Internal) return true;
   std::set<uint32_t> callees = reached_from(model, procedure);

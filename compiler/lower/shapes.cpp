@@ -167,20 +167,35 @@ Shape Evaluator::compute(const model::Expr& expr) {
   return stored_shape(info.result);
 }
 
-Shape Evaluator::fetch(const model::Expr& expr) {
-  const Value group = out.integer(out.linker.index_of(expr.group()));
-  const Operand array = temporary(expr.type, expr.rank);
-  if (expr.op != Op::Over) {
-    const Values extents{out.service(Service::SpikeCount, {group}, Type::I64)};
+Values Evaluator::fetched_extents(const model::Expr& expr) {
+  if (expr.op != Op::Over)
+    return {out.service(Service::SpikeCount, {out.integer(out.linker.index_of(expr.group()))}, Type::I64)};
+  const model::Connection& connection = *model[expr.group()].connection();
+  if (connection.is_matrix) return {scalar(connection.target.count), scalar(connection.source.count)};
+  return {leaf({.op = Op::Size, .id = expr.id}, {})};
+}
+
+Shape Evaluator::fetch_spikes(const model::Expr& expr) {
+  const auto [entry, is_new] = out.linker.recorded_spikes.try_emplace({expr.op, expr.group()});
+  if (is_new) entry->second = out.linker.new_operand(expr.type, 1);
+  const Operand& array = entry->second;
+  const Values extents = fetched_extents(expr);
+  // Spikes are only ever added, so the same number means the same spikes.
+  when(!equal(extents[0], stored_shape(array).extents[0]), [&] {
     const Value data = out.resize(array, extents, blame);
     const Value none = out.integer(0, Type::Pointer);
     out.service(Service::ReadSpikes,
-                {group, expr.op == Op::SpikeTimes ? data : none, expr.op == Op::SpikeTimes ? none : data});
-    return {extents, data, array};
-  }
-  const model::Connection& connection = *model[expr.group()].connection();
-  const Values extents = connection.is_matrix ? Values{scalar(connection.target.count), scalar(connection.source.count)}
-                                              : Values{leaf({.op = Op::Size, .id = expr.id}, {})};
+                {out.integer(out.linker.index_of(expr.group())), expr.op == Op::SpikeTimes ? data : none,
+                 expr.op == Op::SpikeTimes ? none : data});
+  });
+  return stored_shape(array);
+}
+
+Shape Evaluator::fetch(const model::Expr& expr) {
+  if (expr.op != Op::Over) return fetch_spikes(expr);
+  const Value group = out.integer(out.linker.index_of(expr.group()));
+  const Operand array = temporary(expr.type, expr.rank);
+  const Values extents = fetched_extents(expr);
   const Value data = out.resize(array, extents, blame);
   out.service(Service::ReadSynapses, {group, out.integer(static_cast<int64_t>(synapse_field(model, expr))), data});
   if (expr.type == model::Type::Int)

@@ -1,9 +1,11 @@
 #include "compiler/sema/calls.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/procedures.h"
+#include "compiler/sema/variables.h"
 
 namespace nnm::sema {
 namespace {
@@ -13,6 +15,21 @@ std::string usage(const Builtin& signature) {
   for (size_t position = signature.required; position < parts.size(); ++position)
     if (parts[position] != "...") parts[position] += " = ...";
   return fmt::format("it is called as `{}({})`", signature.name, fmt::join(parts, ", "));
+}
+
+/// Folding makes NaN of `x / (exp(x) - 1)` at 0. With its arguments as variables, the solver can find the limit.
+Value evaluate_body(Scope& inside, const ast::Function& node) {
+  Context& context = inside.context;
+  const auto constant = [&](const Value& value) {
+    const auto* quantity = std::get_if<Quantity>(&value);
+    return quantity != nullptr ? context.model.expressions.constant(quantity->expr) : std::nullopt;
+  };
+  Value result = evaluate(inside, *node.body);
+  if (!std::isnan(constant(result).value_or(0))) return result;
+  for (const ast::Parameter& parameter : node.parameters)
+    if (std::optional<Value>& value = inside.find_here(parameter.name.text)->value; value && constant(*value))
+      std::get<Quantity>(*value).expr = add_setting(context, parameter.name, std::get<Quantity>(*value));
+  return evaluate(inside, *node.body);
 }
 
 Value expand(Scope& caller, const Function& function, const ast::Call& call, Span span) {
@@ -35,7 +52,7 @@ Value expand(Scope& caller, const Function& function, const ast::Call& call, Spa
   const size_t earlier_errors = context.diagnostics.size();
   std::optional<Value> result;
   context.expanding.push_back(&node);
-  attempt([&] { result = evaluate(inside, *node.body); });
+  attempt([&] { result = evaluate_body(inside, node); });
   context.expanding.pop_back();
   if (result) return *result;
   if (is_outermost)

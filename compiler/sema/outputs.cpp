@@ -145,10 +145,16 @@ void check_report(Scope& scope, const ast::Report& report, Span span) {
   drawing.place.stream = "report " + report.label.name.text;
   // Later statements read a report by its name, as in `assert rate > 1 Hz`, unless the name means something else.
   Symbol* symbol = scope.find(report.label.name);
+  // The file's `let`s and procedures see only the file's own names.
+  const Symbol* of_file =
+      scope.place.block == &context.model.statements ? scope.parent()->find_here(report.label.name.text) : nullptr;
+  Scope& home = scope.place.block == &context.model.statements && (of_file == nullptr || of_file->is_report)
+                    ? *scope.parent()
+                    : scope;
   const bool is_readable =
       report.label.indices.empty() && (symbol == nullptr || symbol->is_report || can_be_called(*symbol));
   const bool is_repeated_within =
-      is_readable && symbol != nullptr && symbol->is_report && symbol != scope.find_here(report.label.name.text);
+      is_readable && symbol != nullptr && symbol->is_report && symbol != home.find_here(report.label.name.text);
   std::optional<Value> kept;
   attempt([&] {
     Operand value = evaluate_operand(drawing, *report.value);
@@ -158,8 +164,8 @@ void check_report(Scope& scope, const ast::Report& report, Span span) {
       kept = keep_report(scope, report.label.name, value, is_repeated_within ? symbol->value : std::nullopt);
   });
   if (!is_readable || is_repeated_within) return;
-  symbol = scope.find_here(report.label.name.text);
-  if (symbol == nullptr) symbol = &scope.declare(report.label.name, nullptr);
+  symbol = home.find_here(report.label.name.text);
+  if (symbol == nullptr) symbol = &home.declare(report.label.name, nullptr);
   symbol->is_report = true;
   symbol->value = kept;
 }

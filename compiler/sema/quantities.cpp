@@ -65,7 +65,8 @@ std::string advice_for(Context& context, const Operand& operand, const Measure& 
   if (has.empty() && context.model.expressions.constant(operand.expr) && !unit.starts_with('1') &&
       text.find_first_not_of("-0123456789.eE") == std::string_view::npos)
     return fmt::format("give it a unit, as in `{} {}`", example, unit);
-  if (missing == Dimension{{second, -1}}) return fmt::format("divide by a time, as in `{} / tau`", enclosed);
+  if (missing == Dimension{{second, -1}} && !(needs.empty() && context.model.expressions.constant(operand.expr)))
+    return fmt::format("divide by a time, as in `{} / tau`", enclosed);
   if (missing == Dimension{{second, 1}}) return "multiply by a time";
   if (needs.empty())
     return fmt::format("divide by a unit to get a plain number, as in `{} / 1 {}`", enclosed,

@@ -153,7 +153,7 @@ TEST(Recording, AFileThatCannotGrowIsAnErrorAndKeepsWholeRows) {
     });
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, handler);
-    EXPECT_EQ(error.kind, "write-failed");
+    EXPECT_EQ(error.kind, "cannot-write");
     EXPECT_NE(std::string(error.what()).find("spikes.csv"), std::string::npos);
     EXPECT_TRUE(rig.file("spikes.csv").ends_with("\n0.1,136\n"));
   }
@@ -164,7 +164,7 @@ TEST(Recording, AMissingFolderIsAnError) {
   rig.use_folder();
   std::filesystem::remove(rig.options.output_folder);
   rig.add_spike_recording(rig.add(Cells{}), "spikes");
-  EXPECT_EQ(rig.error_of([&] { rig.record(0); }).kind, "write-failed");
+  EXPECT_EQ(rig.error_of([&] { rig.record(0); }).kind, "cannot-write");
 }
 
 TEST(Text, ShowsValuesWithTheirUnits) {

@@ -10,8 +10,6 @@ UNREACHABLE = {
     "no-threads": "the operating system must refuse the simulation a thread",
     "version-mismatch": "nnmc always holds the runtime that it compiles for",
     "too-many-synapses": "it takes over four billion synapses",
-    "invalid-interval": "the compiler's own check of the interval comes first",
-    "invalid-size": "the compiler's own check of an array's extents comes first",
     "not-connected": "the compiler makes a connection before whatever reads it",
 }
 
