@@ -164,12 +164,12 @@ Lowered lower(const model::Model& model, const plan::Plan& plan) {
   Linker linker(model, plan);
   runtime::Program& program = linker.program;
   for (runtime::ConnectionInfo& connection : program.connections) connection.size = linker.new_slot();
-  const std::vector<VariableId> assigned = model::assigned_variables(model, model.statements);
+  const std::vector<VariableId> assigned = model::assigned_variables(model, model::protocol(model));
   for (size_t index = 0; index < model.groups.size(); ++index) {
     const auto id = static_cast<GroupId>(index);
     model[id].population() != nullptr ? describe_population(linker, id) : describe_connection(linker, id, assigned);
   }
-  for (const ExprId id : model.expressions.reachable(model::expressions_of(model.statements)))
+  for (const ExprId id : model.expressions.reachable(model::expressions_of(model::protocol(model))))
     if (model[id].op == model::Op::SpikeTimes || model[id].op == model::Op::SpikeIndices)
       program.populations[linker.index_of(model[id].group())].keeps_spikes = true;
   for (const VariableId parameter : model.parameters)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "compiler/model/traverse.h"
 
@@ -56,7 +57,8 @@ bool spread_variation(Model& model) {
   const auto mark = [&](VariableId id, const std::function<bool()>& differs) {
     if (model[id].group && !model[id].varies_by_element && differs()) found = model[id].varies_by_element = true;
   };
-  for (const Block* block : {&model.initialise, &model.statements})
+  const Block statements = protocol(model);
+  for (const Block* block : {&std::as_const(model.initialise), &statements})
     for_each_assignment(*block, [&](const Assign& assign) {
       mark(assigned_variable(model, assign.target),
            [&] { return model[assign.target].op != Op::Over || !shared_value(model, assign.value); });
@@ -104,7 +106,7 @@ std::optional<ExprId> shared_value(const Model& model, ExprId value) {
 void find_usage(Model& model) {
   mark_changes(model);
   // The runtime keeps spikes on their way by the delay that they left with, which needs one for each synapse.
-  for_each_assignment(model.statements, [&](const Assign& assign) {
+  for_each_assignment(protocol(model), [&](const Assign& assign) {
     const VariableId variable = assigned_variable(model, assign.target);
     const auto group = model[variable].group;
     const Connection* connection = group ? model[*group].connection() : nullptr;

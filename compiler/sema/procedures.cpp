@@ -138,7 +138,6 @@ model::Block check_body(Scope& outside, ProcedureBody& body) {
   }
   std::ranges::move(check_block(inside, node.body), std::back_inserter(block));
   open.pop_back();
-  body.has_errors = !context.diagnostics.empty();
   if (open.empty())
     context.diagnostics.note_since(earlier_errors, body.call, fmt::format("in this call of `{}`", node.name.text));
   if (body.result)
@@ -186,7 +185,7 @@ ProcedureBody& version_for(Context& context, const Procedure& procedure, std::ve
 
 Quantity result_of(Context& context, const ProcedureBody& body, Span call) {
   if (body.result) return *body.result;
-  if (!body.has_errors)
+  if (!body.returns_value)
     context.error(call, "wrong-kind", "`{}` gives no value", body.node->name.text)
         .note(body.node->name.span, "it has no `return` with one");
   throw Reported();

@@ -14,7 +14,7 @@ struct ProcedureBody {
   std::optional<Quantity> result;  ///< The variable that `return` assigns.
   std::optional<model::ExprId> has_returned;
   std::optional<Span> bare_return;
-  bool has_errors = false;
+  bool returns_value = false;  ///< Even if an error left it with no `result`.
 };
 
 struct ProcedureFacts {

@@ -83,6 +83,7 @@ void check_return(Scope& scope, const ast::Command& command, Span span) {
   if (open.empty())
     throw Reported(context.error(span, "misplaced", "`return` cannot stand here").help("it belongs in a `proc`"));
   ProcedureBody& body = *open.back();
+  body.returns_value |= !command.arguments.empty();
   if (!command.arguments.empty())
     store_result(scope, body, evaluate_operand(scope, *command.arguments[0]));
   else

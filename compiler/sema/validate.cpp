@@ -14,7 +14,7 @@ namespace {
 
 void check_spikes_are_recorded(Context& context) {
   std::set<model::GroupId> recorded;
-  model::for_each_statement(context.model.statements, [&](const model::Statement& statement) {
+  model::for_each_statement(model::protocol(context.model), [&](const model::Statement& statement) {
     if (const auto* record = std::get_if<model::RecordSpikes>(&statement.node)) recorded.insert(record->group);
   });
   for (const auto& [group, span] : context.spike_reads)
@@ -93,7 +93,7 @@ void validate(Context& context) {
       attempt([&] { check_independence(context, values, [](model::VariableId) { return false; }); });
     }
   }
-  model::for_each_statement(context.model.statements, [&](const model::Statement& statement) {
+  model::for_each_statement(model::protocol(context.model), [&](const model::Statement& statement) {
     if (const auto* each = std::get_if<model::Each>(&statement.node))
       attempt([&] { check_procedure_is_independent(context, *each); });
   });
