@@ -78,10 +78,11 @@ class Assignment {
 
   void assign_elements() {
     ExprId whole = target_;
-    for (; model_[whole].op == Op::Subscript; whole = model_[whole].operands[0])
-      for (const ExprId index : std::span(model_[whole].operands.data(), model_[whole].operands.size()).subspan(1))
-        if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
+    while (model_[whole].op == Op::Subscript) whole = model_[whole].operands[0];
     const Shape storage = values_.shape(whole);
+    for (ExprId part = target_; part != whole; part = model_[part].operands[0])
+      for (const ExprId index : std::span(model_[part].operands.data(), model_[part].operands.size()).subspan(1))
+        if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
     Shape shape = values_.shape(target_);
     values_.fit(values_.shape(value_), shape, values_.blame,
                 "there are {0} values along an axis here, for {1} elements");

@@ -9,6 +9,12 @@ namespace nnm::lower {
 using kernel::Type;
 using model::Reduction;
 
+namespace {
+
+bool stops_early(Reduction reduction) { return reduction == Reduction::Any || reduction == Reduction::All; }
+
+}  // namespace
+
 Shape Evaluator::reduced_shape(const model::Expr& expr, const Frame& frame) {
   const bool calls = out.can_call();
   const Shape source = calls ? materialise(expr.operands[0], {frame.element}) : shape(expr.operands[0], frame);
@@ -48,7 +54,8 @@ Value Evaluator::reduce_to_one(const model::Expr& expr, const Frame& frame) {
   const Value count = element_count(shape(array, frame).extents);
   preload(array);
   // The runtime adds reals, which would round a large int.
-  if (model[array].type == model::Type::Int) return reduce_in_place(expr, frame, {});
+  if (model[array].type == model::Type::Int || stops_early(model[expr.site()].reduction))
+    return reduce_in_place(expr, frame, {});
   const Type type = value_type(expr.type);
   const Value result = out.local(out.constant(type, 0));
   when(count <= most_to_reduce_in_place, [&] { out.set(result, reduce_in_place(expr, frame, {})); });
@@ -81,6 +88,7 @@ Value Evaluator::reduce_in_place(const model::Expr& expr, const Frame& frame, co
       source.insert(source.begin() + std::max<ptrdiff_t>(axis, 0), along.begin(), along.end());
       out.set(total, combine(out.get(total), out.as(element(array, at, source), total_type),
                              flat_index(reduced.extents, along)));
+      if (stops_early(site.reduction)) out.leave_if(out.get(total) > 0);
     });
     out.in_vector_loop = was_in_lanes;
     return out.get(total);
@@ -88,8 +96,12 @@ Value Evaluator::reduce_in_place(const model::Expr& expr, const Frame& frame, co
   const auto sum = [&] { return fold(0, [](Value total, Value next, Value) { return total + next; }); };
 
   if (site.reduction == Reduction::Sum) return out.as(sum(), value_type(expr.type));
-  if (site.reduction == Reduction::Any) return sum() > 0;
-  if (site.reduction == Reduction::All) return equal(sum(), out.real(length));
+  if (stops_early(site.reduction)) {
+    const Value decided = fold(0, [&](Value total, Value next, Value) {
+      return select(site.reduction == Reduction::Any ? !equal(next, 0) : equal(next, 0), 1, total);
+    });
+    return equal(decided, site.reduction == Reduction::Any ? 1 : 0);
+  }
   out.require(length > 0, site.span, "empty-array",
               fmt::format("`{}` needs at least one value, but the array is empty", site.subject));
   if (site.reduction == Reduction::Mean || site.reduction == Reduction::Std) {
