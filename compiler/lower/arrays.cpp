@@ -24,7 +24,10 @@ Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
   if (model::is_elementwise(expr.op)) return broadcast_shape({expr.operands.data(), expr.operands.size()}, frame);
   if (is_fetched(model, expr)) return fetch(expr);
   switch (expr.op) {
-    case Op::Read: return stored_shape(out.linker.operand_of(id));
+    case Op::Read: {
+      const auto kept = arrays_at_hand_.find(expr.variable());
+      return kept != arrays_at_hand_.end() ? kept->second : stored_shape(out.linker.operand_of(id));
+    }
     case Op::Over: return {{scalar(model[expr.group()].population()->size)}};
     case Op::Subscript: return subscript_shape(expr, frame);
     case Op::Range: return range_shape(expr, frame);

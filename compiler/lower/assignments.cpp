@@ -27,7 +27,7 @@ class Assignment {
   void write() {
     const model::Expr& target = model_[target_];
     if (target.op == Op::Read && target.rank == 0)
-      out_.write(slot_, values_.scalar(value_));
+      values_.assign(variable_, values_.scalar(value_));
     else if (target.op == Op::Read && target.rank == model_[value_].rank)
       replace_array();
     else if (model_[variable_].group && !model_[variable_].varies_by_element)

@@ -72,10 +72,24 @@ Value Evaluator::variable(model::VariableId id, const Frame& frame) {
   }
   // A local that is read before it is assigned is only being given a first value for a branch to change.
   if (model[id].role == model::Variable::Role::Local) return out.constant(type, 0);
+  if (const auto kept = numbers_at_hand_.find(id); kept != numbers_at_hand_.end()) return out.get(kept->second);
   const SlotIndex slot = out.linker.slot_of(id);
   if (!out.linker.is_field(id) || !frame.element) return out.read(slot, type);
   const Value stored = out.load(out.linker.storage_type(id), out.field(slot), frame.element->index);
   return type == Type::Bool || widens ? out.as(stored, type) : stored;
+}
+
+void Evaluator::assign(model::VariableId global, Value value) {
+  out.write(out.linker.slot_of(global), value);
+  if (const auto kept = numbers_at_hand_.find(global); kept != numbers_at_hand_.end())
+    out.set(kept->second, out.as(value, kept->second.type()));
+}
+
+void Evaluator::keep_at_hand(model::VariableId global) {
+  if (model[global].rank > 0)
+    arrays_at_hand_.emplace(global, stored_shape(out.linker.operand_of(global)));
+  else
+    numbers_at_hand_.emplace(global, out.local(variable(global, {})));
 }
 
 void Evaluator::preload(ExprId id) {

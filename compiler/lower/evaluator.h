@@ -55,6 +55,10 @@ class Evaluator {
   /// An element of `id` broadcast to the shape `whole`.
   Value broadcast_element(model::ExprId id, const Frame& frame, const Shape& whole, const Values& indices);
   Value variable(model::VariableId id, const Frame& frame);
+  void assign(model::VariableId global, Value value);
+  /// Keeps a copy of a global number, or of where a global array lies, for the rest of the kernel. From here on only
+  /// `assign` may change the number, and nothing may move the array.
+  void keep_at_hand(model::VariableId global);
   Shape shape(model::ExprId id, const Frame& frame = {});
   /// Checks that `value` broadcasts to `target`, and notes in `target` how. `subject` is the message if it does not: a
   /// format string for the two lengths.
@@ -144,6 +148,8 @@ class Evaluator {
   TraitTable traits_;
   Memos<Value> values_;
   Memos<Shape> shapes_;
+  std::map<model::VariableId, Value> numbers_at_hand_;  ///< Locals.
+  std::map<model::VariableId, Shape> arrays_at_hand_;
   std::set<kernel::ValueId> known_false_;
   std::map<model::SiteId, Value> executions_;
 };

@@ -102,6 +102,7 @@ KernelIndex kernel_of(Linker& linker, uint32_t number) {
   Evaluator values(out);
   StatementCode code(values);
   if (!recurses) take_arguments(out, procedure);
+  keep_variables_at_hand(values, procedure.body, procedure.parameters);
   out.poll_after(1);
   code.run(procedure.body);
   if (!recurses) {
@@ -119,6 +120,24 @@ KernelIndex kernel_of(Linker& linker, uint32_t number) {
 }
 
 }  // namespace
+
+void keep_variables_at_hand(Evaluator& values, const model::Block& block,
+                            std::span<const model::VariableId> parameters) {
+  // Many more would only be copied to the stack and back.
+  constexpr size_t most_kept = 64;
+  const model::Model& model = values.model;
+  const std::vector<model::VariableId> mentioned = model::mentioned_variables(model, block);
+  if (mentioned.size() > most_kept) return;
+  std::set<model::VariableId> own;
+  for (const model::VariableId variable : model::assigned_variables(model, block))
+    if (model[variable].rank == 0 && model[variable].role == model::Variable::Role::State) own.insert(variable);
+  for (const model::Procedure& procedure : model.procedures)
+    for (const model::VariableId variable : model::assigned_variables(model, procedure.body))
+      if (std::ranges::count(procedure.locals, variable) == 0) own.erase(variable);
+  own.insert(parameters.begin(), parameters.end());
+  for (const model::VariableId variable : mentioned)
+    if (!model[variable].group && own.contains(variable)) values.keep_at_hand(variable);
+}
 
 void StatementCode::write(const model::Call& call) {
   const auto earlier_temporaries = std::ssize(values.temporaries);
@@ -140,7 +159,7 @@ void StatementCode::write(const model::Call& call) {
   const Operand from = out.linker.operand_of(*result);
   const Operand to = out.linker.operand_of(*call.result);
   if (from.rank > 0) return out.exchange(from, to);
-  out.write(to.slot, out.read(from.slot, cell_type(model[*result].type)));
+  values.assign(*call.result, values.variable(*result, {}));
 }
 
 }  // namespace nnm::lower

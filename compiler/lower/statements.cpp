@@ -174,6 +174,7 @@ runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase ph
   Writer out(linker, std::move(name), phase);
   Evaluator values(out);
   StatementCode code(values);
+  if (has_loop(statements)) keep_variables_at_hand(values, {statements.begin(), statements.end()}, {});
   if (phase == Phase::Setup)
     for (const runtime::PopulationInfo& population : linker.program.populations)
       out.write(population.stale, out.integer(1));

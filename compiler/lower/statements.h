@@ -38,6 +38,9 @@ void write_assignment(Evaluator& values, const model::Assign& assign);
 /// Marks what was derived from a variable as out of date.
 void note_assignment(Writer& out, model::VariableId variable);
 
+/// Spares a block that repeats from reading memory for its parameters, and for the numbers that only it assigns.
+void keep_variables_at_hand(Evaluator& values, const model::Block& block,
+                            std::span<const model::VariableId> parameters);
 bool has_loop(std::span<const model::Statement> statements);
 
 /// A kernel that runs these statements, and then frees the arrays that it needed on the way.

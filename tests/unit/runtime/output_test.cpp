@@ -133,7 +133,7 @@ TEST(Recording, ScalarsMatricesAndPlainTime) {
     rig.run(1);
   });
   EXPECT_EQ(rig.file("x.csv"), "time,'=x\n0,2\n1,2\n");
-  EXPECT_EQ(rig.file(".._w.csv"), "time,\"w[0,0]\",\"w[0,1]\"\n0,1,2\n1,1,2\n");
+  EXPECT_EQ(rig.file("_.._w.csv"), "time,\"w[0,0]\",\"w[0,1]\"\n0,1,2\n1,1,2\n");
 }
 
 TEST(Recording, AFileThatCannotGrowIsAnErrorAndKeepsWholeRows) {
