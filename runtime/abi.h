@@ -63,6 +63,8 @@ enum class Service : uint8_t {
   Extend,         ///< As `Allocate`, but the new array starts with the old one's bytes.
   Compute,        ///< (computation).
   Write,          ///< (write).
+  ViewSynapses,   ///< (connection, SynapseField) -> what `ReadSynapses` would give, with ints for `Pre` and `Post`.
+  ChangeWeights,  ///< (connection, site): says that the weights in that view have been assigned.
   Count,
 };
 

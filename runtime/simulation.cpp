@@ -5,6 +5,7 @@
 
 #include "runtime/arrays.h"
 #include "runtime/functions/compute.h"
+#include "runtime/functions/synapse_copies.h"
 #include "runtime/output/text.h"
 #include "runtime/reduce.h"
 #include "runtime/schedule/runner.h"
@@ -59,6 +60,7 @@ struct Simulation::State {
 
   Machine machine;
   Arrays arrays;
+  SynapseCopies copies{machine};
   Recordings recordings;
   std::unique_ptr<Network> network;
   std::unique_ptr<Runner> runner;
@@ -90,8 +92,13 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
     case Service::Connect: return existing(network).connect(number(0));
     case Service::ReadSynapses:
       return existing(network).connection(number(0)).read(static_cast<SynapseField>(integer(1)), reals(2));
+    case Service::ViewSynapses:
+      arguments[0].pointer = copies.view(existing(network), number(0), static_cast<SynapseField>(integer(1)));
+      return;
+    case Service::ChangeWeights: return copies.change_weights(number(0), number(1));
     case Service::WriteSynapses:
       existing(network).connection(number(0)).write(static_cast<SynapseField>(integer(1)), reals(2), number(3));
+      copies.drop(number(0), static_cast<SynapseField>(integer(1)));
       if (runner) runner->scheduler().choose_epoch();
       return;
     case Service::SpikeCount: arguments[0].integer = recordings.kept_spikes(number(0)).count(); return;
@@ -99,6 +106,7 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       return recordings.kept_spikes(number(0)).read(machine.clock(), reals(1),
                                                     static_cast<int64_t*>(arguments[2].pointer));
     case Service::Run:
+      copies.write_back(existing(network));
       return existing(runner).run(integer(0), integer(1) < 0 ? std::nullopt : std::optional(number(1)), number(2));
     case Service::Print:
       return machine.tell_host(machine.options().on_print, show_text(machine, program.texts[number(0)]));
@@ -151,6 +159,7 @@ const Schedule& Simulation::build() {
   State& state = *state_;
   state.perform([&] {
     State::existing(state.network).build();
+    state.copies.clear();
     state.layout = state.network->layout();
     state.runner = std::make_unique<Runner>(state.machine, *state.network, state.recordings);
     state.schedule = state.runner->scheduler().describe();
@@ -167,6 +176,8 @@ void Simulation::execute() {
       for (const KernelIndex statement : state.machine.program().statements) {
         state.machine.poll();
         state.machine.call(statement);
+        state.copies.write_back(*state.network);
+        state.copies.clear();
       }
     });
     failure.attempt([&] { runner.take_first_samples(); });

@@ -107,11 +107,14 @@ class Assignment {
       else
         out_.store(out_.field(slot_), place[0], out_.as(value, out_.linker.storage_type(variable_)));
     });
-    if (is_fetched(model_, model_[whole]))
-      out_.service(runtime::Service::WriteSynapses,
-                   {out_.integer(out_.linker.index_of(model_[whole].group())),
-                    out_.integer(static_cast<int64_t>(synapse_field(model_, model_[whole]))),
-                    storage.data.value_or(Value{}), out_.site(values_.blame)});
+    if (!is_fetched(model_, model_[whole])) return;
+    const Value connection = out_.integer(out_.linker.index_of(model_[whole].group()));
+    const runtime::SynapseField field = synapse_field(model_, model_[whole]);
+    if (field == runtime::SynapseField::Weight)
+      out_.service(runtime::Service::ChangeWeights, {connection, out_.site(values_.blame)});
+    else
+      out_.service(runtime::Service::WriteSynapses, {connection, out_.integer(static_cast<int64_t>(field)),
+                                                     storage.data.value_or(Value{}), out_.site(values_.blame)});
   }
 
   Evaluator& values_;

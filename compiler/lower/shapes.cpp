@@ -194,14 +194,8 @@ Shape Evaluator::fetch_spikes(const model::Expr& expr) {
 Shape Evaluator::fetch(const model::Expr& expr) {
   if (expr.op != Op::Over) return fetch_spikes(expr);
   const Value group = out.integer(out.linker.index_of(expr.group()));
-  const Operand array = temporary(expr.type, expr.rank);
-  const Values extents = fetched_extents(expr);
-  const Value data = out.resize(array, extents, blame);
-  out.service(Service::ReadSynapses, {group, out.integer(static_cast<int64_t>(synapse_field(model, expr))), data});
-  if (expr.type == model::Type::Int)
-    lanes(out.integer(0), element_count(extents),
-          [&](Value index) { out.store(data, index, out.convert(out.load(Type::F64, data, index), Type::I64)); });
-  return {extents, data, array};
+  const Value field = out.integer(static_cast<int64_t>(synapse_field(model, expr)));
+  return {fetched_extents(expr), out.service(Service::ViewSynapses, {group, field}, Type::Pointer)};
 }
 
 runtime::SynapseField synapse_field(const model::Model& model, const model::Expr& over) {

@@ -46,7 +46,8 @@ Value Evaluator::checked_index(const model::Expr& subscript, size_t axis, Value 
   if (subject.empty()) return index;
   const bool is_place = op == Op::Index || op == Op::Pre || op == Op::Post;
   const Value wrapped = is_place ? index : select(index < 0, index + extent, index);
-  out.require((wrapped >= 0) & (wrapped < extent), span_of(subscript), "out-of-bounds",
+  // One sign bit covers both ends.
+  out.require((wrapped | (extent - 1 - wrapped)) >= 0, span_of(subscript), "out-of-bounds",
               fmt::format("the index {{0}} is outside {}, whose length is {{1}}", literal(subject)), {index, extent});
   return wrapped;
 }

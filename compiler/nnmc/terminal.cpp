@@ -47,6 +47,8 @@ void ProgressBar::show(std::string_view model_time, double fraction) {
   const int done = std::clamp(static_cast<int>(fraction * width), 0, width);
   std::string line = fmt::format("{}[{:=<{}}{:<{}}] {:3.0f}%  t = {}", erase_line, "", done, "", width - done,
                                  fraction * 100, model_time);
+  // A bar says nothing about a loop of short runs.
+  if (fraction == first_fraction_) line = fmt::format("{}t = {}", erase_line, model_time);
   if (fraction > first_fraction_)
     line += fmt::format(", {} left", show_seconds(std::max(1.0, std::round(since_first_.seconds() * (1 - fraction) /
                                                                            (fraction - first_fraction_)))));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/bounds.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
@@ -144,6 +145,32 @@ bool check_protocol(Scope& scope, const ast::Item& item) {
   return true;
 }
 
+void check_own_statement(Scope& scope, const ast::Item& item) {
+  const auto* binding = item.as<ast::Binding>();
+  if (binding != nullptr && (binding->kind == ast::Binding::Kind::Let || binding->kind == ast::Binding::Kind::Var)) {
+    // The name is declared after its value, which may read an outer one of the same name.
+    std::optional<Value> value;
+    attempt([&] { value = check_local(scope, *binding); });
+    scope.declare(binding->label.name, nullptr).value = value;
+    return;
+  }
+  if (const auto* node = item.as<ast::Assignment>()) return check_assignment(scope, *node, item.span);
+  if (const auto* node = item.as<ast::If>()) return check_if(scope, *node, item.head);
+  if (const auto* node = item.as<ast::For>()) return check_for(scope, *node, item.head);
+  if (const auto* node = item.as<ast::While>()) return check_while(scope, *node, item.head);
+  if (const auto* node = item.as<ast::Evaluate>()) return check_evaluation(scope, *node->value);
+  if (scope.place.in_loop && as_command(item, Kind::Break) != nullptr) return scope.add(item.span, model::Break{});
+  if (scope.place.in_loop && as_command(item, Kind::Continue) != nullptr)
+    return scope.add(item.span, model::Continue{});
+  if (const auto* node = as_command(item, Kind::Return)) return check_return(scope, *node, item.span);
+  if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
+  if (scope.place.element) refuse_item(scope.context, item, "in this handler");
+  if (check_protocol(scope, item)) return;
+  if (item.as<ast::Population>() != nullptr || item.as<ast::Connect>() != nullptr)
+    scope.context.refuse_unimplemented(item.head, "declarations inside `for` and `if`");
+  refuse_item(scope.context, item, "here");
+}
+
 }  // namespace
 
 Value evaluate_let(Scope& scope, const ast::Binding& binding) {
@@ -173,29 +200,10 @@ Value check_local(Scope& scope, const ast::Binding& binding) {
 
 void check_statement(Scope& scope, const ast::Item& item) {
   if (check_network_statement(scope, item)) return;
-  const auto* binding = item.as<ast::Binding>();
-  if (binding != nullptr && (binding->kind == ast::Binding::Kind::Let || binding->kind == ast::Binding::Kind::Var)) {
-    // The name is declared after its value, which may read an outer one of the same name.
-    std::optional<Value> value;
-    attempt([&] { value = check_local(scope, *binding); });
-    scope.declare(binding->label.name, nullptr).value = value;
-    return;
-  }
-  if (const auto* node = item.as<ast::Assignment>()) return check_assignment(scope, *node, item.span);
-  if (const auto* node = item.as<ast::If>()) return check_if(scope, *node, item.head);
-  if (const auto* node = item.as<ast::For>()) return check_for(scope, *node, item.head);
-  if (const auto* node = item.as<ast::While>()) return check_while(scope, *node, item.head);
-  if (const auto* node = item.as<ast::Evaluate>()) return check_evaluation(scope, *node->value);
-  if (scope.place.in_loop && as_command(item, Kind::Break) != nullptr) return scope.add(item.span, model::Break{});
-  if (scope.place.in_loop && as_command(item, Kind::Continue) != nullptr)
-    return scope.add(item.span, model::Continue{});
-  if (const auto* node = as_command(item, Kind::Return)) return check_return(scope, *node, item.span);
-  if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
-  if (scope.place.element) refuse_item(scope.context, item, "in this handler");
-  if (check_protocol(scope, item)) return;
-  if (item.as<ast::Population>() != nullptr || item.as<ast::Connect>() != nullptr)
-    scope.context.refuse_unimplemented(item.head, "declarations inside `for` and `if`");
-  refuse_item(scope.context, item, "here");
+  const model::Block& top_level = scope.context.model.statements;
+  const size_t earlier = top_level.size();
+  check_own_statement(scope, item);
+  for (size_t added = earlier; added < top_level.size(); ++added) check_known_bounds(scope.context, top_level[added]);
 }
 
 model::Block check_block(Scope& scope, const ast::Block& items) {
