@@ -49,7 +49,8 @@ enum class Service : uint8_t {
   Allocate,       ///< (old pointer or null, real bytes, site) -> pointer. Frees the old one; the new one is zeroed.
   Reduce,         ///< (reduction, values, outer, length, inner, results, site), on arrays of double.
   Connect,        ///< (connection): makes its synapses.
-  ReadSynapses,   ///< (connection, SynapseField, doubles): in the order that users see.
+  ReadSynapses,   ///< (connection, SynapseField) -> doubles, or int64s for `Pre` and `Post`, in the order that users
+                  ///< see.
   WriteSynapses,  ///< (connection, SynapseField, doubles, site).
   SpikeCount,     ///< (population) -> how many of its spikes have been recorded.
   ReadSpikes,     ///< (population, doubles for the times or null, int64s for the indices or null).
@@ -63,8 +64,7 @@ enum class Service : uint8_t {
   Extend,         ///< As `Allocate`, but the new array starts with the old one's bytes.
   Compute,        ///< (computation).
   Write,          ///< (write).
-  ViewSynapses,   ///< (connection, SynapseField) -> what `ReadSynapses` would give, with ints for `Pre` and `Post`.
-  ChangeWeights,  ///< (connection, site): says that the weights in that view have been assigned.
+  ChangeWeights,  ///< (connection, site): says that the weights that `ReadSynapses` gave have been assigned.
   Count,
 };
 

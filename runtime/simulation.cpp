@@ -91,8 +91,6 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
                     number(6));
     case Service::Connect: return existing(network).connect(number(0));
     case Service::ReadSynapses:
-      return existing(network).connection(number(0)).read(static_cast<SynapseField>(integer(1)), reals(2));
-    case Service::ViewSynapses:
       arguments[0].pointer = copies.view(existing(network), number(0), static_cast<SynapseField>(integer(1)));
       return;
     case Service::ChangeWeights: return copies.change_weights(number(0), number(1));

@@ -195,7 +195,7 @@ Shape Evaluator::fetch(const model::Expr& expr) {
   if (expr.op != Op::Over) return fetch_spikes(expr);
   const Value group = out.integer(out.linker.index_of(expr.group()));
   const Value field = out.integer(static_cast<int64_t>(synapse_field(model, expr)));
-  return {fetched_extents(expr), out.service(Service::ViewSynapses, {group, field}, Type::Pointer)};
+  return {fetched_extents(expr), out.service(Service::ReadSynapses, {group, field}, Type::Pointer)};
 }
 
 runtime::SynapseField synapse_field(const model::Model& model, const model::Expr& over) {

@@ -269,8 +269,11 @@ Slot Rig::serve(Service service, std::vector<Slot> arguments) {
 
 std::vector<double> Rig::read(uint32_t connection, SynapseField field) {
   std::vector<double> values(globals_[program.connections[connection].size].integer, -1);
-  serve(Service::ReadSynapses,
-        {{.integer = connection}, {.integer = static_cast<int>(field)}, {.pointer = values.data()}});
+  const auto* view = static_cast<const Slot*>(
+      serve(Service::ReadSynapses, {{.integer = connection}, {.integer = static_cast<int>(field)}}).pointer);
+  const bool are_indices = field == SynapseField::Pre || field == SynapseField::Post;
+  for (size_t place = 0; place < values.size(); ++place)
+    values[place] = are_indices ? static_cast<double>(view[place].integer) : view[place].real;
   return values;
 }
 
