@@ -32,7 +32,9 @@ std::string explain_population(const Compilation& compilation, model::GroupId id
   const model::Group& group = model[id];
   const plan::PopulationPlan& plan = compilation.plan().populations.at(id);
   std::string text = fmt::format("population {}: {}[{}]\n", group.name, group.model_name, layout.size);
-  if (!group.equations.empty()) text += line("integrator", fmt::format("{} ({})", plan.method, plan.reason));
+  if (!group.equations.empty()) text += line("integrator", plan.integrator);
+  if (plan.is_in_lockstep)
+    text += line("schedule", "in step with others, since it reads their variables or they read its own");
   text += line("per neuron", list_variables(model, group, true));
   text += line("shared", list_variables(model, group, false));
   const auto& backgrounds = group.population()->backgrounds;
@@ -54,6 +56,16 @@ std::string explain_population(const Compilation& compilation, model::GroupId id
   return text + line("memory", runtime::show_bytes(layout.bytes));
 }
 
+std::string explain_synapse_code(const Compilation& compilation, model::GroupId id) {
+  const Sources& sources = compilation.sources();
+  std::string text = line("per synapse", list_variables(compilation.model(), compilation.model()[id], true));
+  for (const auto& [topic, choice, cause] : compilation.plan().network.layouts.at(id).choices)
+    text += line(topic, cause ? fmt::format("{} {}:{}", choice, sources.name(cause->file),
+                                            sources.position(cause->file, cause->begin).line)
+                              : choice);
+  return text;
+}
+
 }  // namespace
 
 std::string explain(Compilation& compilation, const runtime::Options& options) {
@@ -73,10 +85,12 @@ std::string explain(Compilation& compilation, const runtime::Options& options) {
     }
     const runtime::Layout::Connection& connection = layout.connections[connections];
     text += fmt::format("connection {}\n", model[id].name);
+    const bool is_plain = model[id].connection()->target_variable.has_value();
     const bool is_exact = model[id].connection()->rule != model::Rule::Probability && !model[id].connection()->where;
     text += line("synapses", (is_exact ? "" : "about ") + runtime::show_count(std::llround(connection.synapses)));
     text += line("storage", connection.storage);
-    if (schedule != nullptr) text += line("delivery", schedule->delivery[connections]);
+    if (!is_plain) text += explain_synapse_code(compilation, id);
+    if (is_plain && schedule != nullptr) text += line("delivery", schedule->delivery[connections]);
     text += line("memory", runtime::show_bytes(connection.bytes));
     ++connections;
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/kernel/maths.h"
 #include "compiler/model/traverse.h"
 
 namespace nnm::lower {
@@ -33,6 +34,22 @@ void ElementCode::set(model::VariableId variable, Value value) {
   else
     entry = {value};
   values.forget_element();
+}
+
+void ElementCode::check_finite(std::span<const model::VariableId> variables) {
+  const Element& element = frame_.element.value();
+  for (const model::VariableId variable : variables) {
+    const std::string owner = literal(model[model[variable].group.value()].name);
+    const std::string name = literal(model[variable].name);
+    const Value value = get(variable);
+    if (element.pre && element.post)
+      out.require(is_finite(value), model[variable].span, "not-finite",
+                  fmt::format("`{}` of the synapse from {{0}} to {{1}} in `{}` became {{2}}", name, owner),
+                  {*element.pre, *element.post, value});
+    else
+      out.require(is_finite(value), model[variable].span, "not-finite",
+                  fmt::format("`{}[{{0}}].{}` became {{1}}", owner, name), {index_, value});
+  }
 }
 
 void ElementCode::store() {

@@ -12,6 +12,8 @@ class ElementCode : public BlockWriter {
   Value evaluate(model::ExprId expr) { return values.scalar(expr, frame_); }
   Value get(model::VariableId variable);
   void set(model::VariableId variable, Value value);
+  /// Stops the run, with the variable's name and the element's place, unless each is finite.
+  void check_finite(std::span<const model::VariableId> variables);
   void store();
 
  private:

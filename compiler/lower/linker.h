@@ -21,6 +21,9 @@ class Linker {
   /// Counts the executions of the statement that holds a draw.
   SlotIndex counter_of(model::SiteId site);
 
+  runtime::Field field_of(model::VariableId variable) const {
+    return {slot_of(variable), static_cast<uint8_t>(kernel::size_in_bytes(storage_type(variable)))};
+  }
   bool is_field(model::VariableId variable) const;
   kernel::Type storage_type(model::VariableId variable) const;
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/kernel/optimise.h"
-#include "compiler/lower/element_code.h"
+#include "compiler/lower/network.h"
 #include "compiler/lower/statements.h"
 #include "compiler/lower/step_kernel.h"
 #include "compiler/model/traverse.h"
@@ -79,11 +79,11 @@ void describe_population(Linker& linker, GroupId id) {
                                .site = linker.site(group.span),
                                .size = linker.operand_of(population.size).slot,
                                .stale = linker.new_slot(),
-                               .fires_repeatedly = population.firing && population.firing->repeats};
+                               .fires_repeatedly = population.firing && population.firing->rate,
+                               .receives_on_request = plan.receives_on_request,
+                               .is_cleared = plan.is_cleared};
   for (const VariableId variable : group.variables)
-    if (linker.is_field(variable))
-      info.fields.push_back(
-          {linker.slot_of(variable), static_cast<uint8_t>(kernel::size_in_bytes(linker.storage_type(variable)))});
+    if (linker.is_field(variable)) info.fields.push_back(linker.field_of(variable));
   for (const auto& [variable, has_inbox] : plan.ports) {
     runtime::Port& port = info.ports.emplace_back(linker.slot_of(variable), linker.storage_type(variable) == Type::F32);
     if (has_inbox) port.inbox = {linker.new_slot(), linker.new_slot(), linker.new_slot()};
@@ -138,7 +138,6 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
           .site = linker.site(group.span),
           .source = describe(linker, connection.source),
           .target = describe(linker, connection.target),
-          .port = port_of(linker, connection.target.population, *connection.target_variable),
           .rule = connection.rule,
           .rule_site = linker.site(model[connection.rule_site].span),
           .repeats = connection.repeats,
@@ -146,6 +145,8 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
           .size = info.size};
   for (const ExprId argument : connection.rule_arguments) info.rule_arguments.push_back(linker.operand_of(argument));
   if (connection.where) info.where = add_pair_kernel(linker, group, "where", *connection.where, false);
+  if (!connection.target_variable) return;
+  info.port = port_of(linker, connection.target.population, *connection.target_variable);
   const auto synapse_value = [&](VariableId variable, ExprId first) {
     runtime::SynapseValue value{.site = linker.site(model[variable].span),
                                 .slot = linker.slot_of(variable),
@@ -163,13 +164,18 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
 Lowered lower(const model::Model& model, const plan::Plan& plan) {
   Linker linker(model, plan);
   runtime::Program& program = linker.program;
+  reserve_routines(linker);
   for (runtime::ConnectionInfo& connection : program.connections) connection.size = linker.new_slot();
   const std::vector<VariableId> assigned = model::assigned_variables(model, model::protocol(model));
   for (size_t index = 0; index < model.groups.size(); ++index) {
     const auto id = static_cast<GroupId>(index);
     model[id].population() != nullptr ? describe_population(linker, id) : describe_connection(linker, id, assigned);
   }
-  for (const ExprId id : model.expressions.reachable(model::expressions_of(model::protocol(model))))
+  describe_synapse_code(linker);
+  model::Block code = model::protocol(model);
+  for (const plan::Routine& routine : plan.network.routines)
+    code.insert(code.end(), routine.body.begin(), routine.body.end());
+  for (const ExprId id : model.expressions.reachable(model::expressions_of(code)))
     if (model[id].op == model::Op::SpikeTimes || model[id].op == model::Op::SpikeIndices)
       program.populations[linker.index_of(model[id].group())].keeps_spikes = true;
   for (const VariableId parameter : model.parameters)
@@ -180,6 +186,7 @@ Lowered lower(const model::Model& model, const plan::Plan& plan) {
   for (const model::Statement& statement : model.statements)
     program.statements.push_back(lower_statements(linker, fmt::format("statement {}", program.statements.size() + 1),
                                                   Phase::Statement, {&statement, 1}));
+  lower_routines(linker);
   return linker.take();
 }
 

@@ -1,6 +1,6 @@
 #include "compiler/lower/statements.h"
 
-#include "compiler/lower/element_code.h"
+#include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
 
 namespace nnm::lower {
@@ -86,7 +86,10 @@ void StatementCode::perform(const model::Statement& statement) {
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
     out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
   } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {
-    out.call(static_cast<int64_t>(Service::Count) + invoke->routine, {});
+    if ((invoke->routine & plan::operation_flag) != 0)
+      write_operation(*this, values, out.linker.plan.network.operations[invoke->routine & ~plan::operation_flag]);
+    else
+      out.call(static_cast<int64_t>(Service::Count) + invoke->routine, {});
   } else if (const auto* spikes = std::get_if<model::RecordSpikes>(&node)) {
     write(*spikes, span);
   } else if (const auto* record = std::get_if<model::RecordValues>(&node)) {

@@ -2,9 +2,6 @@
 // those.
 #include "compiler/lower/step_kernel.h"
 
-#include <fmt/format.h>
-
-#include "compiler/kernel/maths.h"
 #include "compiler/lower/element_code.h"
 
 namespace nnm::lower {
@@ -20,8 +17,7 @@ class StepKernel {
       : out_(linker, "step " + info.name, Phase::Step),
         values_(out_),
         model_(linker.model),
-        group_(model_[group]),
-        population_(*group_.population()),
+        population_(*model_[group].population()),
         plan_(linker.plan.populations.at(group)),
         info_(info) {}
 
@@ -78,20 +74,13 @@ class StepKernel {
     code.set(variable, after);
   }
 
-  void check_finite(ElementCode& code, const std::vector<VariableId>& variables, Value index) {
-    for (const VariableId variable : variables)
-      out_.require(is_finite(code.get(variable)), model_[variable].span, "not-finite",
-                   fmt::format("`{}[{{0}}].{}` became {{1}}", literal(group_.name), literal(model_[variable].name)),
-                   {index, code.get(variable)});
-  }
-
   void fire(Value index, Value place) {
     ElementCode code(values_, index);
-    check_finite(code, plan_.watched, index);
+    code.check_finite(plan_.watched);
     if (!population_.firing) return;
     const Value earlier = code.get(population_.spike_count);
     code.run(population_.firing->on_spike);
-    check_finite(code, plan_.watched_at_spike, index);
+    code.check_finite(plan_.watched_at_spike);
     code.store();
     if (info_.fires_repeatedly)
       out_.store(out_.argument(runtime::step_repeats, Type::Pointer), place,
@@ -101,7 +90,6 @@ class StepKernel {
   Writer out_;
   Evaluator values_;
   const model::Model& model_;
-  const model::Group& group_;
   const model::Population& population_;
   const plan::PopulationPlan& plan_;
   const runtime::PopulationInfo& info_;

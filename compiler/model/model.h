@@ -46,11 +46,11 @@ enum class Method : uint8_t { Automatic, Exact, Euler, ExponentialEuler, Rk4, Ba
 /// How the elements of a population fire.
 struct Firing {
   Span span;
-  Block before_test;     ///< Runs for every element.
-  ExprId condition;      ///< Includes refractoriness.
-  Block after_test;      ///< Runs for every element.
-  Block on_spike;        ///< Runs for each element that fires, and counts its spikes.
-  bool repeats = false;  ///< Whether that can count more than one.
+  Block before_test;           ///< Runs for every element.
+  ExprId condition;            ///< Includes refractoriness.
+  Block after_test;            ///< Runs for every element.
+  Block on_spike;              ///< Runs for each element that fires, and counts its spikes.
+  std::optional<ExprId> rate;  ///< Of `spike at rate`, which can count several in one step.
 };
 
 /// Evenly spaced neurons of one population. Its numbers are reads of globals.

@@ -7,6 +7,9 @@ namespace nnm::model {
 /// Sets `varies_by_element` and `changes_while_running` for each variable of a group.
 void find_usage(Model& model);
 
+/// Tests the parts of an expression that belong to the current element, and not to that of an inner `Over` or sum.
+bool any_own_part(const Model& model, ExprId root, const std::function<bool(const Expr&)>& test);
+
 /// Whether an expression mentions the current element, other than within an `Over` of its own.
 bool depends_on_element(const Model& model, ExprId expr);
 

@@ -1,8 +1,8 @@
 #include "compiler/plan/hoist_arrays.h"
 
-#include <algorithm>
-#include <map>
+#include <limits>
 
+#include "compiler/model/rewrite.h"
 #include "compiler/model/usage.h"
 
 namespace nnm::plan {
@@ -12,59 +12,46 @@ using model::Op;
 
 namespace {
 
-class Hoister {
- public:
-  Hoister(model::Model& model, Span span, model::Block& before) : model_(model), span_(span), before_(before) {}
-
-  ExprId hoist(ExprId root) {
-    for (const ExprId id : model_.expressions.reachable({&root, 1})) {
-      const model::Expr& expr = model_[id];
-      has_array_work_[id] =
-          expr.op == Op::Reduce || expr.op == Op::Stack ||
-          std::ranges::any_of(expr.operands, [&](ExprId operand) { return has_array_work_[operand]; });
-    }
-    return rewrite(root);
-  }
-
- private:
-  bool can_move(ExprId id) const {
-    const auto is_not_known_yet = [&](const model::Expr& part) {
-      return part.op == Op::Draw || (part.op == Op::Size && model_[part.group()].connection() != nullptr);
-    };
-    // Storing what is only broadcast would take memory for every element.
-    return model_[id].op != Op::Slice && model_[id].op != Op::Fill && !model::depends_on_element(model_, id) &&
-           !model::changes_while_running(model_, id) && !model_.expressions.contains(id, is_not_known_yet);
-  }
-
-  ExprId rewrite(ExprId id) {
-    if (!has_array_work_[id]) return id;
-    if (const auto done = rewritten_.find(id); done != rewritten_.end()) return done->second;
-    const model::Expr& expr = model_[id];
-    if (can_move(id)) {
-      const ExprId global = model_.value_of(model_.add(model::Variable{.name = "precomputed",
-                                                                       .span = span_,
-                                                                       .role = model::Variable::Role::Internal,
-                                                                       .type = expr.type,
-                                                                       .rank = expr.rank}));
-      before_.push_back({span_, model::Assign{global, id}});
-      return rewritten_[id] = global;
-    }
-    auto operands = expr.operands;
-    for (ExprId& operand : operands) operand = rewrite(operand);
-    return rewritten_[id] = model_.expressions.rebuild(id, {operands.data(), operands.size()});
-  }
-
-  model::Model& model_;
-  Span span_;
-  model::Block& before_;
-  std::map<ExprId, bool> has_array_work_;
-  std::map<ExprId, ExprId> rewritten_;
-};
+/// The reduction may stand in a branch that is never taken, so an empty array must not stop the run here. Its NaN does
+/// wherever it is used.
+ExprId unless_empty(model::Model& model, ExprId reduction) {
+  model::Expressions& pool = model.expressions;
+  const model::Expr& expr = model[reduction];
+  if (expr.op != Op::Reduce || expr.rank > 0 || expr.type != model::Type::Real ||
+      model[expr.site()].reduction == model::Reduction::Sum)
+    return reduction;
+  const ExprId length = pool.intern({.op = Op::Extent, .type = model::Type::Int, .operands = {expr.operands[0]}});
+  return pool.apply(Op::Select, {pool.apply(Op::Less, {pool.integer(0), length}), reduction,
+                                 pool.real(std::numeric_limits<double>::quiet_NaN())});
+}
 
 }  // namespace
 
-ExprId hoist_arrays(model::Model& model, ExprId expr, Span span, model::Block& before) {
-  return Hoister(model, span, before).hoist(expr);
+bool needs_runtime(const model::Model& model, const model::Expr& expr) {
+  if (expr.op == Op::Over) return model[expr.group()].connection() != nullptr;
+  return expr.op == Op::Reduce || expr.op == Op::Stack ||
+         (expr.op >= Op::SpikeTimes && expr.op != Op::Transpose && expr.op != Op::SynapseSum && expr.op != Op::Past);
+}
+
+ExprId hoist_arrays(model::Model& model, ExprId expr, Span span, model::Block& before, bool is_evaluated_once) {
+  const auto is_not_known_yet = [&](const model::Expr& part) {
+    return (part.op == Op::Draw && part.rank == 0) ||
+           (part.op == Op::Size && model[part.group()].connection() != nullptr);
+  };
+  return model::Rewriter(model, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& part = model[id];
+    if (!needs_runtime(model, part) || model::depends_on_element(model, id) ||
+        model.expressions.contains(id, is_not_known_yet) ||
+        (!is_evaluated_once && model::changes_while_running(model, id)))
+      return std::nullopt;
+    const ExprId global = model.value_of(model.add(model::Variable{.name = "precomputed",
+                                                                   .span = span,
+                                                                   .role = model::Variable::Role::Internal,
+                                                                   .type = part.type,
+                                                                   .rank = part.rank}));
+    before.push_back({span, model::Assign{global, unless_empty(model, id)}});
+    return global;
+  })(expr);
 }
 
 }  // namespace nnm::plan

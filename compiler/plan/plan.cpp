@@ -5,6 +5,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/hoist_arrays.h"
+#include "compiler/plan/network.h"
 #include "compiler/solve/solve.h"
 
 namespace nnm::plan {
@@ -55,25 +56,27 @@ class PopulationPlanner {
   PopulationPlanner(model::Model& model, model::GroupId id)
       : model_(model), id_(id), group_(model[id]), population_(std::get<model::Population>(group_.kind)) {}
 
-  std::optional<PopulationPlan> make(const Options& options, Diagnostics& diagnostics) {
+  PopulationPlan make(Network& network) {
     model::for_each_expression(
         group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
-    if (!group_.equations.empty()) {
-      auto integration = solve::integrate(model_, id_, {.rearrange = !options.plain}, diagnostics);
-      if (!integration) return std::nullopt;
-      plan_.method = integration->method;
-      plan_.reason = integration->reason;
-      plan_.prepare_shared = std::move(integration->prepare_shared);
-      plan_.prepare_each = std::move(integration->prepare_each);
-      plan_.step = std::move(integration->advance);
+    plan_.is_in_lockstep = network.is_in_lockstep(id_);
+    if (plan_.is_in_lockstep) {
+      network.adopt(id_, plan_);
+    } else if (!group_.equations.empty()) {
+      auto integration = solve::integrate(model_, id_, {.rearrange = !network.options.plain}, network.diagnostics)
+                             .value_or(solve::Integration{});
+      plan_.integrator = integration.method + " (" + integration.reason + ")";
+      plan_.prepare_shared = std::move(integration.prepare_shared);
+      plan_.prepare_each = std::move(integration.prepare_each);
+      plan_.step = std::move(integration.advance);
     }
+    check_fixed_rate();
     plan_.step.insert(plan_.step.end(), group_.on_step.begin(), group_.on_step.end());
     for (size_t index = 0; index < population_.backgrounds.size(); ++index) plan_background(index);
     for (const model::Group& other : model_.groups)
       if (const model::Connection* connection = other.connection();
-          connection != nullptr && connection->target.population == id_)
+          connection != nullptr && connection->target_variable && connection->target.population == id_)
         plan_connection(*connection);
-    choose_watched();
     return std::move(plan_);
   }
 
@@ -85,6 +88,18 @@ class PopulationPlanner {
     model::Block code{{firing.span, model::If{firing.condition, firing.before_test, firing.on_spike}}};
     return model_[variable].held_until ||
            std::ranges::binary_search(model::mentioned_variables(model_, code), variable);
+  }
+
+  /// A rate that swings below zero counts as zero, but one that stays there is a mistake.
+  void check_fixed_rate() {
+    const auto rate = population_.firing ? population_.firing->rate : std::nullopt;
+    if (!rate || model::changes_while_running(model_, *rate)) return;
+    const Span span = group_.span;
+    model::If test{model_.expressions.apply(Op::LessEqual, {model_.expressions.real(0), *rate})};
+    test.if_false.push_back({span, model::Refuse{"bad-rate", "the firing rate of `" + group_.name +
+                                                                 "` must be a number that is not negative"}});
+    (model::varies_by_element(model_, *rate) ? plan_.prepare_each : plan_.prepare_shared)
+        .push_back({span, std::move(test)});
   }
 
   void add_port(VariableId variable, bool needs_inbox) {
@@ -115,24 +130,34 @@ class PopulationPlanner {
     add_port(background.target_variable, is_involved_in_firing(background.target_variable));
   }
 
-  void choose_watched() {
-    model::Block code = plan_.step;
-    if (const auto& firing = population_.firing) {
-      code.insert(code.end(), firing->before_test.begin(), firing->before_test.end());
-      plan_.watched_at_spike = real_variables_assigned(model_, firing->on_spike);
-    }
-    plan_.watched = real_variables_assigned(model_, code);
-    for (const Port& port : plan_.ports)
-      if (port.has_inbox && std::ranges::find(plan_.watched, port.variable) == plan_.watched.end())
-        plan_.watched.push_back(port.variable);
-  }
-
   model::Model& model_;
   model::GroupId id_;
   model::Group& group_;
   model::Population& population_;
   PopulationPlan plan_;
 };
+
+void choose_watched(const model::Model& model, const model::Population& population, PopulationPlan& plan) {
+  model::Block code = plan.step;
+  if (const auto& firing = population.firing) {
+    code.insert(code.end(), firing->before_test.begin(), firing->before_test.end());
+    plan.watched_at_spike = real_variables_assigned(model, firing->on_spike);
+  }
+  plan.watched = real_variables_assigned(model, code);
+  std::erase_if(plan.watched,
+                [&](VariableId id) { return model[id].role == model::Variable::Role::Internal && !model[id].is_time; });
+  const auto watch = [&](VariableId variable) {
+    if (std::ranges::find(plan.watched, variable) == plan.watched.end()) plan.watched.push_back(variable);
+  };
+  for (const Port& port : plan.ports) watch(port.variable);
+  if (!population.firing) return;
+  // A state that only a statement sets must not silently keep a neuron from firing. One that a spike sets may be a
+  // time that starts at minus infinity.
+  for (const VariableId id : model::mentioned_variables(model, population.firing->condition))
+    if (model[id].group && model[id].role == model::Variable::Role::State && model[id].type == Type::Real &&
+        !model[id].is_time)
+      watch(id);
+}
 
 /// The runtime cuts populations into tiles by their shortest delay, so it should know a shared one before wiring.
 void announce_delays(model::Model& model) {
@@ -152,13 +177,15 @@ void announce_delays(model::Model& model) {
 void hoist_from_connections(model::Model& model) {
   model::Block initialise;
   for (model::Statement& statement : model.initialise) {
-    if (const auto* connect = std::get_if<model::Connect>(&statement.node))
-      model::for_each_expression(model[connect->group],
-                                 [&](ExprId& expr) { expr = hoist_arrays(model, expr, statement.span, initialise); });
-    if (const auto* connect = std::get_if<model::Connect>(&statement.node))
-      for (const auto& [variable, value] : model[connect->group].connection()->first_values)
+    if (const auto* connect = std::get_if<model::Connect>(&statement.node)) {
+      auto& connection = std::get<model::Connection>(model[connect->group].kind);
+      if (connection.where) connection.where = hoist_arrays(model, *connection.where, statement.span, initialise, true);
+      for (auto& [variable, value] : connection.first_values) {
+        value = hoist_arrays(model, value, statement.span, initialise, true);
         if (!model[variable].varies_by_element)
           initialise.push_back({statement.span, model::Assign{model.value_of(variable), value}});
+      }
+    }
     initialise.push_back(std::move(statement));
   }
   model.initialise = std::move(initialise);
@@ -168,15 +195,18 @@ void hoist_from_connections(model::Model& model) {
 
 std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagnostics& diagnostics) {
   solve::remove_singularities(model);
+  Plan plan{.precision = options.precision};
+  Network network(model, plan, options, diagnostics);
+  network.resolve();
+  if (!diagnostics.empty()) return std::nullopt;
   announce_delays(model);
   hoist_from_connections(model);
-  Plan plan{.precision = options.precision};
   for (size_t index = 0; index < model.groups.size(); ++index) {
     const auto id = static_cast<model::GroupId>(index);
-    if (model[id].population() == nullptr) continue;
-    if (auto population = PopulationPlanner(model, id).make(options, diagnostics))
-      plan.populations.emplace(id, std::move(*population));
+    if (model[id].population() != nullptr) plan.populations.emplace(id, PopulationPlanner(model, id).make(network));
   }
+  network.finish();
+  for (auto& [id, population] : plan.populations) choose_watched(model, *model[id].population(), population);
   return diagnostics.empty() ? std::optional(std::move(plan)) : std::nullopt;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/diagnostics/diagnostics.h"
-#include "compiler/model/model.h"
+#include "compiler/plan/routines.h"
 
 namespace nnm::plan {
 
@@ -32,7 +32,7 @@ struct SharedBackground {
 };
 
 struct PopulationPlan {
-  std::string method, reason;
+  std::string integrator;  ///< The method, and why it was chosen.
   /// Run in this order before a run, if anything that they read has been assigned. The first holds statements; the
   /// others are written for one neuron.
   model::Block prepare_arrays, prepare_shared, prepare_each;
@@ -42,11 +42,15 @@ struct PopulationPlan {
   std::vector<SharedBackground> shared_backgrounds;
   /// The variables that stop the run if they cease to be finite, during the step and in the spike block.
   std::vector<model::VariableId> watched, watched_at_spike;
+  bool is_in_lockstep = false;  ///< Whether the network's routines run its equations and handlers, rather than `step`.
+  bool receives_on_request = false;
+  bool is_cleared = false;
 };
 
 struct Plan {
   Precision precision = Precision::F64;
   std::map<model::GroupId, PopulationPlan> populations;
+  NetworkPlan network;
 };
 
 /// Adds the variables that the plan needs to the model. Gives nothing, after reporting why, if an integrator does not

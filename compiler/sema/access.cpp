@@ -4,6 +4,7 @@
 
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/items.h"
 
 namespace nnm::sema {
 
@@ -26,21 +27,64 @@ bool is_current_neuron(const Context& context, const Neurons& neurons) {
          context.model[neurons.picks[0].site].subject.empty();
 }
 
+/// Whether a connection's `pre` is the target of the synapses that it runs over.
+bool is_reversed(const Bundle& connection) {
+  return connection.members != nullptr && connection.members->find_here(reversed_mark) != nullptr;
+}
+
+/// Makes a member that is written for one element into one for all those of `owner`.
+Value for_all_elements(Context& context, Value member, const Bundle& owner, const ast::Name& name) {
+  if (auto* rule = std::get_if<Bundle>(&member)) rule->neurons = owner.neurons;
+  if (auto* procedure = std::get_if<Procedure>(&member); procedure != nullptr && owner.neurons) {
+    procedure->receiver = owner.neurons;
+    return member;
+  }
+  if (std::holds_alternative<Bundle>(member) || std::holds_alternative<String>(member)) return member;
+  if (const auto* end = std::get_if<Neurons>(&member); end != nullptr && !owner.neurons)
+    member = Quantity{end->picks.front().subscript};
+  auto* quantity = std::get_if<Quantity>(&member);
+  if (quantity == nullptr)
+    throw Reported(
+        context
+            .error(name.span, "wrong-kind", "`{}` is {}, which only its own model can use", name.text, kind_of(member))
+            .help("give its value a name with `let` there"));
+  const model::Expr& expr = context.model[quantity->expr];
+  // The arrays of a `Replay` belong to the population as a whole.
+  if (expr.op == Op::Read && quantity->is_assignable && owner.neurons && owner.neurons->picks.empty()) return member;
+  if (expr.rank > 0)
+    throw Reported(context.error(name.span, "wrong-shape", "`{}` is an array, so it cannot be read element by element",
+                                 name.text));
+  quantity->expr = owner.neurons ? across(context, *owner.neurons, quantity->expr)
+                                 : over(context, owner.group.value(), quantity->expr);
+  if (const model::Expr& array = context.model[quantity->expr]; is_reversed(owner) && array.rank == 2) {
+    quantity->expr = context.node(Op::Transpose, array.type, 2, {quantity->expr}, 0);
+    quantity->is_assignable = false;
+  }
+  return member;
+}
+
 Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name) {
   if (name.text == "spikes" && context.populations[neurons.group].members->find_here(name.text) == nullptr)
     return Spikes{neurons};
-  Value member = own_member(context, neurons.group, name);
-  if (auto* procedure = std::get_if<Procedure>(&member)) procedure->receiver = neurons;
-  auto* quantity = std::get_if<Quantity>(&member);
-  if (quantity == nullptr) return member;
-  const model::Expr& expr = context.model[quantity->expr];
-  // The arrays of a `Replay` belong to the population as a whole.
-  if (expr.op == Op::Read && quantity->is_assignable && neurons.picks.empty()) return member;
-  if (expr.rank > 0)
-    throw Reported(
-        context.error(name.span, "wrong-shape", "`{}` is an array, so it cannot be read neuron by neuron", name.text));
-  quantity->expr = across(context, neurons, quantity->expr);
-  return member;
+  return for_all_elements(context, own_member(context, neurons.group, name), {.neurons = neurons}, name);
+}
+
+Value member_of_bundle(Context& context, const Bundle& bundle, const ast::Member& member) {
+  Value value;
+  if (Symbol* symbol = bundle.members->find_here(member.name.text))
+    value = bundle.members->value_of(*symbol, member.name);
+  else if (bundle.group && !bundle.is_enabled)
+    value = own_member(context, *bundle.group, member.name);
+  else
+    report_no_member(context, member.name, context.quote(member.object->span), bundle.members->names_here());
+  return bundle.is_per_element ? for_all_elements(context, std::move(value), bundle, member.name) : value;
+}
+
+Value member_of_family(Scope& scope, const Family& family, const ast::Index& index) {
+  const ast::Name name = with_indices(scope, {family.name, index.object->span}, index.subscripts);
+  if (Symbol* symbol = family.members->find_here(name.text)) return family.members->value_of(*symbol, name);
+  throw Reported(scope.context.error(join(index.object->span, index.subscripts.back()->span), "unknown-name",
+                                     "`{}` is not declared", name.text));
 }
 
 Quantity member_of_spikes(Context& context, const Spikes& spikes, const ast::Name& name) {
@@ -72,10 +116,34 @@ ExprId grid_index(Context& context, const Neurons& neurons, std::span<const Expr
 
 }  // namespace
 
-const Value& own_member(Context& context, model::GroupId group, const ast::Name& name) {
-  Scope& members = *context.populations[group].members;
-  if (Symbol* symbol = members.find_here(name.text)) return members.value_of(*symbol, name);
-  report_no_member(context, name, fmt::format("`{}`", context.model[group].model_name), members.names_here());
+Value own_member(Context& context, model::GroupId group, const ast::Name& name) {
+  GroupFacts& facts = context.populations[group];
+  if (Symbol* symbol = facts.members->find_here(name.text)) return facts.members->value_of(*symbol, name);
+  std::vector<std::string> names = facts.members->names_here();
+  const MixedRule* holder = nullptr;
+  for (const MixedRule& rule : facts.rules) {
+    if (rule.name == name.text)
+      return Bundle{.kind = "a rule",
+                    .members = rule.members,
+                    .group = group,
+                    .is_enabled = rule.is_enabled,
+                    .is_per_element = true};
+    names.push_back(rule.name);
+    std::ranges::move(rule.members->names_here(), std::back_inserter(names));
+    if (rule.members->find_here(name.text) == nullptr) continue;
+    if (holder != nullptr)
+      throw Reported(
+          context
+              .error(name.span, "ambiguous-name", "both `{}` and `{}` have a `{}`", holder->name, rule.name, name.text)
+              .help(fmt::format("name the rule, as in `{}.{}.{}`", context.model[group].name, rule.name, name.text)));
+    holder = &rule;
+  }
+  if (holder != nullptr) return holder->members->value_of(*holder->members->find_here(name.text), name);
+  std::erase_if(names, [](const std::string& each) {
+    return each.starts_with(' ') || each.starts_with("sum_p") || each.starts_with("mean_p");
+  });
+  const std::string& model = context.model[group].model_name;
+  report_no_member(context, name, model.empty() ? "a synapse" : fmt::format("`{}`", model), names);
 }
 
 ExprId over(Context& context, model::GroupId group, ExprId expr) {
@@ -104,11 +172,7 @@ Value evaluate_member(Scope& scope, const ast::Member& member) {
   const Value object = evaluate(scope, *member.object);
   if (const auto* neurons = std::get_if<Neurons>(&object)) return member_of_neurons(context, *neurons, member.name);
   if (const auto* spikes = std::get_if<Spikes>(&object)) return member_of_spikes(context, *spikes, member.name);
-  if (const auto* bundle = std::get_if<Bundle>(&object)) {
-    if (Symbol* symbol = bundle->members->find_here(member.name.text))
-      return bundle->members->value_of(*symbol, member.name);
-    report_no_member(context, member.name, context.quote(member.object->span), bundle->members->names_here());
-  }
+  if (const auto* bundle = std::get_if<Bundle>(&object)) return member_of_bundle(context, *bundle, member);
   Diagnostic& error = context.error(member.object->span, "wrong-kind", "{} is {}, which has no members",
                                     context.quote(member.object->span), kind_of(object));
   if (std::holds_alternative<Definition>(object)) error.help("name a population made from it");
@@ -118,6 +182,7 @@ Value evaluate_member(Scope& scope, const ast::Member& member) {
 Value evaluate_index(Scope& scope, const ast::Index& index) {
   Context& context = scope.context;
   Value object = evaluate(scope, *index.object);
+  if (const auto* family = std::get_if<Family>(&object)) return member_of_family(scope, *family, index);
   std::vector<ExprId> subscripts;
   subscripts.reserve(index.subscripts.size());
   for (const auto& part : index.subscripts) subscripts.push_back(evaluate_subscript(scope, *part));

@@ -7,8 +7,12 @@ namespace nnm::sema {
 Value evaluate_member(Scope& scope, const ast::Member& member);
 Value evaluate_index(Scope& scope, const ast::Index& index);
 
-/// A member as it is written for one neuron.
-const Value& own_member(Context& context, model::GroupId group, const ast::Name& name);
+/// Names that a connection's scope holds for the compiler. No model can spell them.
+inline constexpr const char* reversed_mark = " reversed";
+inline constexpr const char* default_target = " target";
+
+/// A member of a group or of one of its rules, as it is written for one element.
+Value own_member(Context& context, model::GroupId group, const ast::Name& name);
 
 /// The array of `expr` over all the elements of a group.
 model::ExprId over(Context& context, model::GroupId group, model::ExprId expr);

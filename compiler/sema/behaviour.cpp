@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/model/rewrite.h"
+#include "compiler/model/traverse.h"
+#include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
-#include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
-#include "compiler/sema/populations.h"
+#include "compiler/sema/members.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/units.h"
+#include "compiler/syntax/item_keywords.h"
 
 namespace nnm::sema {
 
@@ -18,34 +21,49 @@ namespace {
 
 class Behaviour {
  public:
-  explicit Behaviour(Scope& members)
+  Behaviour(Scope& members, const ast::Definition& definition, const Mixing& mixing)
       : members_(members),
         context_(members.context),
-        group_(context_.model[members.place.element.value_or(model::GroupId{})]) {}
+        id_(members.place.element.value_or(model::GroupId{})),
+        group_(context_.model[id_]),
+        definition_(definition),
+        mixing_(mixing) {}
 
   void check(const ast::Item& item) {
     if (item.as<ast::Binding>() != nullptr || item.as<ast::Function>() != nullptr ||
         item.as<ast::Procedure>() != nullptr)
       return;
-    if (const auto* equation = item.as<ast::Equation>()) return check_equation(*equation);
+    if (item.as<ast::Spike>() != nullptr && definition_.kind == ast::Definition::Kind::Neuron) return;
     if (const auto* handler = item.as<ast::Handler>()) return check_handler(*handler);
-    if (item.as<ast::Spike>() != nullptr) return require_first(context_, spike_rule_, item);
+    if (const auto* send = item.as<ast::Send>(); send != nullptr && group_.connection() != nullptr) {
+      Scope scope = scope_for(Place::Kind::Equation, "send");
+      return add_flow(scope, evaluate_operand(scope, *send->value), send->target.get());
+    }
+    if (mixing_.is_way_back) return;
+    if (const auto* equation = item.as<ast::Equation>()) return check_equation(*equation);
     const auto* method = as_command(item, ast::Command::Kind::Method);
-    if (method == nullptr) refuse_item(context_, item, "in a neuron");
+    if (method == nullptr) refuse_item(context_, item, fmt::format("in a {}", syntax::keyword(definition_.kind)));
     require_first(context_, method_, item);
     check_method(*method->arguments[0]);
   }
 
-  void finish() {
-    if (spike_rule_ != nullptr)
-      std::get<model::Population>(group_.kind).firing = check_firing(members_, *spike_rule_, std::move(on_spike_));
+ private:
+  Scope scope_for(Place::Kind kind, std::string_view part, model::Block* block = nullptr) {
+    return {
+        &members_,
+        {.kind = kind, .stream = fmt::format("{} {}", members_.place.stream, part), .element = id_, .block = block}};
   }
 
- private:
+  /// Whether this is a rule, and the variable is not its own.
+  bool is_hosts(model::VariableId variable) {
+    const model::Variable& declared = context_.model[variable];
+    if (!mixing_.is_enabled || !declared.group) return false;
+    const Symbol* own = members_.find_here(declared.name);
+    return own == nullptr || own->span != declared.span;
+  }
+
   void check_equation(const ast::Equation& equation) {
-    Scope scope(&members_);
-    scope.place.kind = Place::Kind::Equation;
-    scope.place.stream += fmt::format(" {}'", context_.sources.text(equation.variable->span));
+    Scope scope = scope_for(Place::Kind::Equation, fmt::format("{}'", context_.sources.text(equation.variable->span)));
     std::optional<Operand> variable;
     attempt([&] { variable = differentiated(evaluate_operand(scope, *equation.variable)); });
     const Operand derivative = evaluate_operand(scope, *equation.derivative);
@@ -54,16 +72,19 @@ class Behaviour {
     const std::string subject = fmt::format("`{}'`", context_.sources.text(variable->span));
     require_measure(context_, derivative, {subject, amount / context_.time(variable->span), variable->declared});
     require_rank(context_, derivative, 0, subject);
-    group_.equations.push_back(
-        {context_.model[variable->expr].variable(), as_real(context_, derivative), derivative.span});
+    const model::VariableId id = context_.model[variable->expr].variable();
+    ExprId term = as_real(context_, derivative);
+    if (is_hosts(id)) term = context_.apply(Op::Select, {mixing_.is_enabled.value(), term, context_.real(0)});
+    add_equation(context_.model, group_, {id, term, derivative.span});
   }
 
   Operand differentiated(const Operand& variable) {
     const model::Expr& expr = context_.model[variable.expr];
     const std::string name = context_.quote(variable.span);
-    if (!variable.is_assignable || !variable.declared || expr.op != Op::Own || expr.type != Type::Real)
+    if (!variable.is_assignable || expr.op != Op::Own || expr.type != Type::Real ||
+        context_.model[expr.variable()].role == model::Variable::Role::Internal)
       throw Reported(context_.error(variable.span, "not-assignable", "{} cannot have an equation", name)
-                         .help("only a real `state` or `param` of this neuron can"));
+                         .help("only a real `state` or `param` of this model or its host can"));
     const auto [first, is_new] = equations_.emplace(expr.variable(), variable.span);
     if (!is_new)
       throw Reported(context_.error(variable.span, "given-twice", "{} has two equations", name)
@@ -71,29 +92,58 @@ class Behaviour {
     return variable;
   }
 
-  void check_handler(const ast::Handler& handler) {
+  /// Puts a rule's changes to its host under the rule's switch.
+  void guard(model::Block& block) {
+    if (!mixing_.is_enabled) return;
+    model::expand_statements(block, [&](model::Statement statement, model::Block& out) {
+      const auto* assign = std::get_if<model::Assign>(&statement.node);
+      const bool changes_host = assign != nullptr ? is_hosts(model::assigned_variable(context_.model, assign->target))
+                                                  : std::holds_alternative<model::Send>(statement.node);
+      if (!changes_host) return out.push_back(std::move(statement));
+      auto* open = out.empty() ? nullptr : std::get_if<model::If>(&out.back().node);
+      if (open == nullptr || open->condition != mixing_.is_enabled) {
+        out.push_back({statement.span, model::If{mixing_.is_enabled.value()}});
+        open = &std::get<model::If>(out.back().node);
+      }
+      open->if_true.push_back(std::move(statement));
+    });
+  }
+
+  void check_event(const ast::Handler& handler) {
+    const bool is_synapse = group_.connection() != nullptr;
+    const std::vector<std::string> events =
+        is_synapse ? std::vector<std::string>{"step", "pre", "post"} : std::vector<std::string>{"step", "spike"};
     const std::string& event = handler.event.text;
-    Scope scope(&members_);
-    scope.place.kind = Place::Kind::Handler;
-    scope.place.stream += " on " + event;
-    scope.place.block = event == "spike" ? &on_spike_ : &group_.on_step;
-    if (event != "step" && event != "spike" && event != "every") {
-      const std::array<std::string, 2> events{"step", "spike"};
-      throw Reported(context_.error(handler.event.span, "unknown-name", "a neuron has no event `{}`", event)
-                         .help("it has `on step`, `on spike` and `every`")
+    if (event == "learn") context_.refuse_unimplemented(handler.event.span, "gradients and copies");
+    if (event != "every" && std::ranges::find(events, event) == events.end())
+      throw Reported(context_
+                         .error(handler.event.span, "unknown-name", "a {} has no event `{}`",
+                                is_synapse ? "synapse" : "neuron", event)
+                         .help(fmt::format("it has `on {}` and `every`", fmt::join(events, "`, `on ")))
                          .help(did_you_mean(event, events)));
-    }
-    if (event != "every" && handler.time)
-      throw Reported(context_.error(handler.time->span, "misplaced", "only a synapse's handlers can wait"));
+    if (handler.time && (event == "step" || event == "spike"))
+      throw Reported(
+          context_.error(handler.time->span, "misplaced", "only a synapse's `on pre` and `on post` can wait"));
+  }
+
+  void check_handler(const ast::Handler& handler) {
+    check_event(handler);
+    const std::string& event = handler.event.text;
+    const bool is_spike_at_end = event == "pre" || event == "post";
+    if (mixing_.is_way_back && !is_spike_at_end) return;
+    Scope scope = scope_for(Place::Kind::Handler, "on " + event,
+                            event == "spike" ? &context_.populations[id_].on_spike : &group_.on_step);
     model::Block body = check_block(scope, handler.body);
-    if (event != "every") {
+    guard(body);
+    const auto time = handler.time ? std::optional(evaluate_operand(scope, *handler.time)) : std::nullopt;
+    if (is_spike_at_end) return add_spike_handler(scope, handler.event, time, std::move(body));
+    if (!time) {
       std::ranges::move(body, std::back_inserter(*scope.place.block));
       return;
     }
-    const Operand interval = evaluate_operand(scope, *handler.time);
     const ExprId phase =
-        context_.node(Op::Modulo, Type::Int, 0, {context_.node(Op::Step, Type::Int, 0), as_interval(scope, interval)},
-                      context_.site(interval.span, "the interval"));
+        context_.node(Op::Modulo, Type::Int, 0, {context_.node(Op::Step, Type::Int, 0), as_interval(scope, *time)},
+                      context_.site(time->span, "the interval"));
     scope.add(handler.event.span, model::If{context_.apply(Op::Equal, {phase, context_.integer(0)}), std::move(body)});
   }
 
@@ -106,25 +156,37 @@ class Behaviour {
       throw Reported(context_.error(method.span, "unknown-name", "unknown method {}", context_.quote(method.span))
                          .help(fmt::format("the methods are `{}`", fmt::join(names, "`, `")))
                          .help(did_you_mean(text, names)));
-    group_.method = static_cast<model::Method>(found - names.begin() + 1);
+    const auto chosen = static_cast<model::Method>(found - names.begin() + 1);
+    if (group_.method != model::Method::Automatic && group_.method != chosen)
+      throw Reported(context_.error(method.span, "given-twice", "`{}` is given two methods", group_.name)
+                         .note(group_.method_span, "this is the first"));
+    group_.method = chosen;
     group_.method_span = method.span;
   }
 
   Scope& members_;
   Context& context_;
+  model::GroupId id_;
   model::Group& group_;
+  const ast::Definition& definition_;
+  Mixing mixing_;
   std::map<model::VariableId, Span> equations_;
-  model::Block on_spike_;
-  const ast::Item* spike_rule_ = nullptr;
   const ast::Item* method_ = nullptr;
 };
 
 }  // namespace
 
-void check_behaviour(Scope& members, const ast::Definition& definition) {
-  Behaviour behaviour(members);
+void add_equation(model::Model& model, model::Group& group, const model::Equation& equation) {
+  const auto earlier = std::ranges::find(group.equations, equation.variable, &model::Equation::variable);
+  if (earlier == group.equations.end())
+    group.equations.push_back(equation);
+  else
+    earlier->derivative = model.expressions.apply(Op::Add, {earlier->derivative, equation.derivative});
+}
+
+void check_behaviour(Scope& members, const ast::Definition& definition, const Mixing& mixing) {
+  Behaviour behaviour(members, definition, mixing);
   for (const ast::Item& item : definition.members) attempt([&] { behaviour.check(item); });
-  attempt([&] { behaviour.finish(); });
 }
 
 }  // namespace nnm::sema

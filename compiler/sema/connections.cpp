@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/model/rewrite.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
-#include "compiler/sema/populations.h"
+#include "compiler/sema/members.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
 
@@ -16,290 +17,339 @@ namespace nnm::sema {
 
 using model::ExprId;
 using model::Op;
+using model::Side;
 using model::Type;
-using Role = model::Variable::Role;
+using Kind = ast::Command::Kind;
 
 namespace {
 
-/// The lines of a `connect` block.
-struct Lines {
-  const ast::Item* rule = nullptr;
-  const ast::Item* where = nullptr;
-  const ast::Item* weight = nullptr;
-  const ast::Item* delay = nullptr;
-  std::vector<const ast::Binding*> lets;
-};
-
-const ast::Expr& argument_of(const ast::Item& item) {
-  const auto* command = item.as<ast::Command>();
-  return command != nullptr ? *command->arguments[0] : *std::get<ast::Assignment>(item.node).value;
+bool has_send(const ast::Block& items) {
+  return std::ranges::any_of(items, [](const ast::Item& item) {
+    if (const auto* handler = item.as<ast::Handler>()) return has_send(handler->body);
+    if (const auto* procedure = item.as<ast::Procedure>()) return has_send(procedure->body);
+    if (const auto* branch = item.as<ast::If>()) return has_send(branch->if_true) || has_send(branch->if_false);
+    if (const auto* loop = item.as<ast::For>()) return has_send(loop->body);
+    if (const auto* loop = item.as<ast::While>()) return has_send(loop->body);
+    return item.as<ast::Send>() != nullptr;
+  });
 }
 
-void sort_line(Context& context, const ast::Item& item, Lines& lines) {
-  if (as_command(item, ast::Command::Kind::By) != nullptr) return require_first(context, lines.rule, item);
-  if (as_command(item, ast::Command::Kind::Where) != nullptr) return require_first(context, lines.where, item);
-  if (const auto* binding = item.as<ast::Binding>(); binding != nullptr && binding->kind == ast::Binding::Kind::Let)
-    return lines.lets.push_back(binding);
-  const auto* assignment = item.as<ast::Assignment>();
-  if (assignment == nullptr) refuse_item(context, item, "in the block of a connection");
-  const std::string_view name = context.sources.text(assignment->target->span);
-  if (name != "w" && name != "delay")
-    throw Reported(context.error(assignment->target->span, "unknown-member", "a synapse has no member `{}`", name)
-                       .help("it has a weight `w` and a `delay`"));
-  if (assignment->op)
-    throw Reported(context.error(item.span, "misplaced", "a connection's block gives first values")
-                       .help(fmt::format("write `{} = value`", name)));
-  require_first(context, name == "w" ? lines.weight : lines.delay, item);
-}
+const ast::Expr& argument_of(const ast::Item& command) { return *std::get<ast::Command>(command.node).arguments[0]; }
 
-model::Selection select(Scope& file, const Neurons& neurons, Span span) {
-  Context& context = file.context;
-  const Operand indices{{indices_of(context, neurons)}, span};
-  require_setting(context, indices, "the end of a connection");
-  if (std::ranges::any_of(neurons.picks, [&](const auto& pick) { return context.model[pick.subscript].rank > 0; }))
-    throw Reported(context.error(span, "wrong-kind", "the end of a connection must be a population or a slice of one")
-                       .help("to connect listed neurons, use `by pairs(pre_indices, post_indices)`"));
-  const auto keep = [&](const char* name, ExprId value) { return add_setting(context, {name, span}, {value}); };
-  const ExprId one = context.integer(1);
-  if (context.model[indices.expr].rank == 0)
-    return {neurons.group, keep("start", indices.expr), keep("count", one), keep("stride", one)};
-  model::Selection selection{.population = neurons.group, .count = keep("count", extent(context, indices.expr, 0))};
-  const auto element_or = [&](int64_t position, ExprId otherwise) {
-    const ExprId place = context.integer(position);
-    return context.apply(Op::Select, {context.apply(Op::Less, {place, selection.count}),
-                                      subscript(context, indices.expr, {&place, 1}, context.site(span)), otherwise});
-  };
-  selection.start = keep("start", element_or(0, context.integer(0)));
-  const ExprId second = element_or(1, context.apply(Op::Add, {selection.start, one}));
-  selection.stride = keep("stride", context.apply(Op::Subtract, {second, selection.start}));
-  Scope settings(&file, {.block = &context.model.settings});
-  add_requirement(settings, context.apply(Op::LessEqual, {one, selection.stride}), span, "bad-slice",
-                  "the neurons at the end of a connection must be in ascending order");
-  return selection;
-}
-
-class ConnectionChecker {
+/// One `connect`. One that is the `reverse` of another adds its code to the other's group, with the ends exchanged.
+class ConnectionHost : public Host {
  public:
-  ConnectionChecker(Scope& file, const ast::Connect& node, Span span)
-      : file_(file), context_(file.context), node_(node), span_(node.label ? node.label->name.span : span) {
-    name_ = node.label ? plain_name(context_, *node.label).text
-                       : fmt::format("{} -> {}", context_.sources.text(node.source->span),
-                                     context_.sources.text(node.target->span));
-  }
+  ConnectionHost(Scope& file, const ast::Name& name, const ast::Connect& node)
+      : Host(file.context, name),
+        file_(&file, {.stream = "connect " + name.text, .block = &file.context.model.initialise}),
+        node_(node) {}
 
   Bundle check() {
-    if (node_.both_ways)
-      context_.refuse_unimplemented(join(node_.source->span, node_.target->span), "connections in both directions");
-    bool is_sound = true;
-    for (const ast::Item& item : node_.body) is_sound &= attempt([&] { sort_line(context_, item, lines_); });
-    const auto* call = node_.source->as<ast::Call>();
-    const bool is_background = call != nullptr && context_.sources.text(call->callee->span) == "background";
-    if (!is_background) is_sound &= attempt([&] { check_source(); });
-    is_sound &= attempt([&] { check_target(); });
+    bool is_sound = attempt([&] { check_source(); });
+    is_sound &= attempt([&] { target_ = check_target(file_, *node_.target); });
+    for (const ast::Item& item : node_.body) is_sound &= attempt([&] { sort_command(item); });
     if (!is_sound) throw Reported();
-    return is_background ? check_background(*call) : check_synapses();
+    const auto via = via_ != nullptr
+                         ? std::optional(find_use(file_, argument_of(*via_), ast::Definition::Kind::Synapse))
+                         : std::nullopt;
+    sends_by_default_ = !via || !has_send(via->definition.node->members);
+    if (sends_by_default_)
+      require_receiver(context_, require_variable(context_, target_, node_.target->span), !source_value_);
+
+    const auto* rule = rule_ != nullptr ? argument_of(*rule_).as<ast::Call>() : nullptr;
+    is_reversed_ = rule != nullptr && context_.sources.text(rule->callee->span) == "reverse";
+    is_reversed_ ? join_reversed(*rule) : add_group(via);
+    declare_scopes(via ? via->definition.scope : nullptr);
+    for (const ast::Item& item : node_.body)
+      attempt([&] {
+        if (!take_line(item) && !is_command(item)) refuse_item(context_, item, "in the block of a connection");
+      });
+    if (!is_reversed_) check_wiring();
+    if (via) attempt([&] { add_model(*via); });
+    for (const ast::Expr* use : rules_)
+      attempt([&] { add_rule(find_use(*block_, *use, ast::Definition::Kind::Plasticity)); });
+    for (const char* member : {"w", "delay"}) attempt([&] { look_up(*members_, {member}); });
+    resolve_members(false);
+    if (!is_reversed_) file_.add(name_.span, model::Connect{group_});
+    context_.deferred.emplace_back([this, self = shared_from_this()] { finish(); });
+    return {.kind = "a connection", .members = members_, .size = size(), .group = group_, .is_per_element = true};
   }
 
  private:
-  Place place(std::optional<model::GroupId> element = std::nullopt) const {
-    return {.stream = "connect " + name_, .element = element, .block = &context_.model.initialise};
+  model::Connection& connection() { return std::get<model::Connection>(context_.model[group_].kind); }
+  ExprId size() { return context_.node(Op::Size, Type::Int, 0, {}, group_); }
+  static bool is_command(const ast::Item& item) {
+    return std::ranges::any_of(std::array{Kind::By, Kind::Where, Kind::Via, Kind::With},
+                               [&](Kind kind) { return as_command(item, kind) != nullptr; });
+  }
+
+  void sort_command(const ast::Item& item) {
+    if (as_command(item, Kind::By) != nullptr) require_first(context_, rule_, item);
+    if (as_command(item, Kind::Where) != nullptr) require_first(context_, where_, item);
+    if (as_command(item, Kind::Via) != nullptr) require_first(context_, via_, item);
+    if (const auto* with = as_command(item, Kind::With))
+      for (const auto& rule : with->arguments) rules_.push_back(rule.get());
   }
 
   void check_source() {
-    Scope scope(&file_, place());
-    const Value value = evaluate(scope, *node_.source);
+    const auto* member = node_.source->as<ast::Member>();
+    const Value value = evaluate(file_, member != nullptr ? *member->object : *node_.source);
     const Span span = node_.source->span;
-    if (std::holds_alternative<Quantity>(value) && node_.source->as<ast::Member>() != nullptr)
-      context_.refuse_unimplemented(span, "continuous connections");
-    const auto* spikes = std::get_if<Spikes>(&value);
-    const auto* neurons = spikes != nullptr ? &spikes->neurons : std::get_if<Neurons>(&value);
+    const auto* neurons = std::get_if<Neurons>(&value);
     if (neurons == nullptr)
-      throw Reported(context_.error(span, "wrong-kind",
-                                    "a connection starts from neurons or `background(rate)`, but {} is {}",
-                                    context_.quote(span), kind_of(value)));
+      throw Reported(context_.error(
+          span, "wrong-kind",
+          "a connection starts from neurons, one of their variables or `background(rate)`, and {} is none of these",
+          context_.quote(span)));
     source_ = *neurons;
-    if (!context_.populations[source_.group].can_fire)
-      throw Reported(context_.error(span, "never-fires", "{} has no spikes to send", context_.quote(span))
-                         .help(fmt::format("give `{}` a rule such as `spike when v > threshold`",
-                                           context_.model[source_.group].model_name)));
+    if (member != nullptr && member->name.text != "spikes") source_value_ = member->name;
   }
 
-  void check_target() {
-    Scope scope(&file_, place());
-    const Span span = node_.target->span;
-    const auto* member = node_.target->as<ast::Member>();
-    const Value owner = evaluate(scope, member != nullptr ? *member->object : *node_.target);
-    if (member == nullptr || !std::holds_alternative<Neurons>(owner))
-      throw Reported(context_.error(span, "wrong-kind", "a connection ends at a variable of some neurons")
-                         .help(std::holds_alternative<Neurons>(owner)
-                                   ? fmt::format("say what a spike adds to, as in `{}.v`", context_.sources.text(span))
-                                   : ""));
-    target_ = std::get<Neurons>(owner);
-    variable_ = as_operand(context_, own_member(context_, target_.group, member->name), member->name.span);
-    const model::Expr& own = context_.model[variable_.expr];
-    if (own.op != Op::Own || !variable_.is_assignable || own.type != Type::Real ||
-        context_.model[own.variable()].role != Role::State) {
-      Diagnostic& error =
-          context_.error(member->name.span, "not-assignable",
-                         "spikes can only add to a real `state`, and `{}` is not one", member->name.text);
-      if (variable_.declared) error.note(*variable_.declared, "it is declared here");
-      throw Reported(error);
+  void add_group(const std::optional<Use>& via) {
+    const model::Connection ends{.source = select(file_, source_, node_.source->span),
+                                 .target = select(file_, target_.neurons, node_.target->span),
+                                 .rule_site = context_.random_site(name_.span, file_.place.stream)};
+    group_ = static_cast<model::GroupId>(context_.model.groups.size());
+    context_.model.groups.push_back({.name = name_.text,
+                                     .model_name = via ? via->definition.node->name.text : "",
+                                     .span = name_.span,
+                                     .kind = ends});
+  }
+
+  void join_reversed(const ast::Call& rule) {
+    const Arguments::Given given =
+        Arguments(file_, {"reverse", {"connection"}, 1, 1}, rule.arguments, argument_of(*rule_).span).at(0);
+    const auto* other = std::get_if<Bundle>(&given.value);
+    if (other == nullptr || !other->group || other->is_enabled || other->members->find_here(reversed_mark) != nullptr)
+      throw Reported(
+          context_.error(given.span, "wrong-kind", "`reverse` needs a connection that has synapses of its own"));
+    group_ = *other->group;
+    if (source_.group != connection().target.population || target_.neurons.group != connection().source.population)
+      throw Reported(context_.error(given.span, "wrong-kind", "the reverse of `{}` runs from `{}` to `{}`",
+                                    context_.model[group_].name, context_.model[connection().target.population].name,
+                                    context_.model[connection().source.population].name));
+    if (where_ != nullptr || node_.both_ways)
+      throw Reported(context_.error(where_ != nullptr ? where_->head : name_.span, "misplaced",
+                                    "a reverse connection runs one way over all the synapses of the other"));
+  }
+
+  /// Declares `pre`, `post`, the sums and the default target as they are for one direction.
+  void declare_direction(Scope& scope, bool is_backwards, const std::optional<Operand>& target) {
+    const Side post = is_backwards ? Side::Pre : Side::Post;
+    for (const Side side : {Side::Pre, Side::Post}) {
+      const std::string name = side == post ? "post" : "pre";
+      const Neurons end =
+          neuron_at(context_, (side == Side::Pre ? connection().source : connection().target).population,
+                    side == Side::Pre ? Op::Pre : Op::Post, name_.span);
+      scope.define({name}, end);
+      for (const bool is_mean : {false, true}) {
+        static constexpr std::array names{"sum_pre", "sum_post", "mean_pre", "mean_post"};
+        const auto apply = [=, group = group_](Arguments& in) {
+          return sum_over_synapses(in, group, side, end, is_mean);
+        };
+        const Builtin& function = context_.member_functions.emplace_back(
+            names.at((is_mean ? 2 : 0) + (side == post ? 1 : 0)), std::vector<std::string>{"value"}, 1, 1, apply);
+        scope.define({std::string(function.name)}, &function);
+      }
     }
+    if (target) scope.define({default_target, target->span}, Quantity(*target));
   }
 
-  /// The scope of the block's lines. A `let` is checked even if nothing uses it.
-  void declare_lets(Scope& scope) {
-    for (const ast::Binding* let : lines_.lets)
-      scope.declare(plain_name(context_, let->label), [&scope, let] {
-        Scope inside(&scope);
-        inside.place.stream += " let " + let->label.name.text;
-        return evaluate_let(inside, *let);
+  static Quantity sum_over_synapses(Arguments& in, model::GroupId group, Side side, const Neurons& end, bool is_mean) {
+    Context& context = in.context;
+    if (in.scope.place.kind == Place::Kind::Declaration)
+      throw Reported(context.error(in.span, "misplaced", "`{}` cannot give a first value", in.callee)
+                         .help("assign the value in a statement"));
+    require_rank(context, in[0], 0, "what is summed");
+    const auto sum = [&](ExprId value) {
+      const ExprId sums = context.node(Op::SynapseSum, Type::Real, 1, {value}, group, static_cast<double>(side));
+      return subscript(context, sums, {&end.picks.front().subscript, 1}, end.picks.front().site);
+    };
+    const ExprId total = sum(as_real(context, in[0]));
+    return {is_mean ? context.apply(Op::Divide, {total, sum(context.real(1))}) : total, in[0].measure};
+  }
+
+  void declare_scopes(Scope* model_scope) {
+    Place place = file_.place;
+    place.element = group_;
+    members_ = &context_.keep_scope(model_scope, place);
+    block_ = &context_.keep_scope(&file_, place);
+    declare_direction(*members_, is_reversed_, target_.variable);
+    declare_direction(*block_, is_reversed_, std::nullopt);
+    block_->define({"self"}, Bundle{.kind = "a synapse", .members = members_});
+    members_->declare({"delay"}, [this, self = shared_from_this()] { return resolve_delay(); });
+    if (is_reversed_) {
+      members_->define({reversed_mark}, String{});
+      members_->import(*facts().members);
+      return;
+    }
+    facts().members = members_;
+    members_->declare({"w"}, [this, self = shared_from_this()] { return resolve_weight(); });
+  }
+
+  void check_wiring() {
+    model::Connection& wiring = connection();
+    if (rule_ != nullptr) attempt([&] { check_rule(*block_, argument_of(*rule_), wiring); });
+    if (where_ != nullptr)
+      attempt([&] {
+        const ExprId where = evaluate_condition(*block_, argument_of(*where_));
+        wiring.where = wiring.where ? context_.apply(Op::And, {where, *wiring.where}) : where;
       });
-    for (const ast::Binding* let : lines_.lets) attempt([&] { look_up(scope, let->label.name); });
+    wiring.is_matrix = wiring.rule == model::Rule::All && !wiring.where;
   }
 
-  Operand evaluate_line(Scope& scope, const ast::Item& line, const Need& need) {
-    Scope inside(&scope);
-    inside.place.stream += " " + need.subject;
-    Operand value = evaluate_operand(inside, argument_of(line));
-    require_measure(context_, value, need);
-    value.expr = as_real(context_, value);
-    if (value.measure.spelling.empty()) value.measure = need.measure;
-    return value;
+  Quantity add_parameter(const char* name, const Measure& measure) {
+    const auto line = lines_.find(name);
+    const Span span = line != lines_.end() ? line->second.value->span : name_.span;
+    Quantity own = add_variable(context_, {name, span}, model::Variable::Role::Param, {Type::Real, measure}, 0, group_);
+    own.declared.reset();
+    return own;
   }
 
-  Operand check_weight(Scope& scope) {
-    if (lines_.weight != nullptr)
-      return evaluate_line(scope, *lines_.weight, {"`w`", variable_.measure, variable_.declared});
-    if (context_.dimensions.settle(variable_.measure.dimension).empty())
-      return {{context_.real(1), variable_.measure}, span_};
-    throw Reported(context_.error(span_, "missing-value", "this connection needs a weight")
-                       .help(fmt::format("say what a spike adds to {}, as in `w = 1 {}`",
-                                         context_.quote(variable_.span), context_.unit_now(variable_.measure).name)));
+  Value resolve_weight() {
+    Measure measure = context_.dimensions.unknown();
+    const bool is_sent_as_it_is = sends_by_default_ && !source_value_;
+    if (is_sent_as_it_is) measure.dimension = target_.variable.value().measure.dimension;
+    Quantity own = add_parameter("w", measure);
+    connection().weight = context_.model[own.expr].variable();
+    if (is_sent_as_it_is) own.declared = target_.variable.value().declared;
+    if (!apply_line("w", own)) connection().first_values[connection().weight] = context_.real(1);
+    if (own.measure.spelling.empty() && target_.variable) own.measure.spelling = target_.variable->measure.spelling;
+    own.declared = lines_.contains("w") ? std::optional(lines_["w"].name) : std::nullopt;
+    context_.model[connection().weight].unit = context_.unit(own.measure);
+    return own;
   }
 
-  /// The element of `array` at the position `at`, in an array of this shape.
-  ExprId element_of(const Operand& array, std::span<const ExprId> shape, std::span<const ExprId> at) {
-    require_rank(context_, array, static_cast<int>(shape.size()), "the values of this connection");
-    if (context_.model[array.expr].rank == 0) return array.expr;
-    const model::SiteId site = context_.site(array.span, fmt::format("`{}`", name_));
-    return subscript(context_, fill(context_, array.expr, shape, site), at, site);
+  Value resolve_delay() {
+    Quantity own = add_parameter("delay", {context_.time(name_.span).dimension});
+    delay_ = context_.model[own.expr].variable();
+    if (!is_reversed_) connection().delay = delay_;
+    if (!apply_line("delay", own)) connection().first_values[delay_] = context_.real(0);
+    if (own.measure.spelling.empty()) own.measure = context_.time(name_.span);
+    return own;
   }
 
-  ExprId position_in(const model::Selection& selection, Op leaf) {
-    const ExprId offset = context_.apply(Op::Subtract, {context_.node(leaf, Type::Int, 0), selection.start});
-    return context_.node(Op::FloorDivide, Type::Int, 0, {offset, selection.stride}, context_.site(span_));
+  void initialise(const Quantity& own, Span name, Operand value) override {
+    const model::Variable& variable = context_.model[context_.model[own.expr].variable()];
+    const std::string subject = fmt::format("`{}`", variable.name);
+    require_measure(context_, value, {subject, own.measure, own.declared == name ? std::nullopt : own.declared});
+    value.expr = with_first_values(context_.model, connection(), as_type(context_, value, variable.type, subject));
+    const model::Selection &rows = connection().target, &columns = connection().source;
+    const ExprId count = size();
+    connection().first_values[context_.model[own.expr].variable()] =
+        connection().is_matrix
+            ? element_of(context_, value, std::array{rows.count, columns.count},
+                         std::array{position_in(context_, rows, Op::Post, name),
+                                    position_in(context_, columns, Op::Pre, name)},
+                         name_.text)
+            : element_of(context_, value, {&count, 1}, std::array{context_.node(Op::Index, Type::Int, 0)}, name_.text);
   }
 
-  Bundle check_background(const ast::Call& call) {
-    for (const ast::Item* line : {lines_.rule, lines_.where, lines_.delay})
-      if (line != nullptr)
-        throw Reported(context_.error(line->head, "misplaced", "background input has no {}", context_.quote(line->head))
-                           .help("each target gets a train of its own, from the start; to wire it, use a "
-                                 "`PoissonSource` population"));
-    model::Background background{.name = name_,
-                                 .target = select(file_, target_, node_.target->span),
-                                 .target_variable = context_.model[variable_.expr].variable(),
-                                 .site = context_.random_site(node_.source->span, place().stream)};
-    Scope scope(&file_, place(target_.group));
-    scope.define({"post"}, neuron_at(context_, target_.group, Op::Index, span_));
-    declare_lets(scope);
-    // Neurons outside the selection borrow the values of its nearest member; nothing is sent to them.
-    const ExprId last = context_.apply(Op::Subtract, {background.target.count, context_.integer(1)});
-    const ExprId position = context_.apply(
-        Op::Max, {context_.apply(Op::Min, {position_in(background.target, Op::Index), last}), context_.integer(0)});
-    const auto for_neuron = [&](const Operand& value) {
-      return element_of(value, {&background.target.count, 1}, {&position, 1});
-    };
-
-    const Operand weight = check_weight(scope);
-    Quantity own = add_variable(context_, {name_ + ".w", weight.span}, Role::Param, {Type::Real, weight.measure}, 0,
-                                target_.group);
-    add_first_value(context_, target_.group, own.expr, for_neuron(weight), weight.span);
-    background.weight = context_.model[own.expr].variable();
-
-    scope.place.kind = Place::Kind::Equation;
-    Operand rate = Arguments(scope, {"background", {"rate"}, 1, 1}, call.arguments, node_.source->span)[0];
-    require_rate(context_, rate);
-    rate.expr = as_real(context_, rate);
-    background.rate = for_neuron(rate);
-    std::get<model::Population>(context_.model[target_.group].kind).backgrounds.push_back(background);
-
-    Scope& members = context_.keep_scope(nullptr, {});
-    own.expr = across(context_, target_, own.expr);
-    members.define({"w"}, own);
-    return {"a connection", &members, background.target.count};
+  void add_default_send(Scope& members) {
+    model::Block body;
+    Scope scope(&members, {.kind = Place::Kind::Handler, .element = group_, .block = &body});
+    const Operand weight =
+        as_operand(context_, look_up(scope, {"w"}), lines_.contains("w") ? lines_["w"].value->span : name_.span);
+    if (!source_value_) {
+      add_send(scope, weight, nullptr);
+      return add_spike_handler(scope, {"pre", node_.source->span}, std::nullopt, std::move(body));
+    }
+    const auto pre = std::get<Neurons>(look_up(scope, {"pre"}));
+    Operand value = as_operand(context_, own_member(context_, pre.group, *source_value_), node_.source->span);
+    require_rank(context_, value, 0, "what a neuron sends");
+    value.expr = across(context_, pre, value.expr);
+    const Operand receiver{std::get<Quantity>(look_up(scope, {default_target})), node_.target->span};
+    require_measure(context_, weight, {"`w`", receiver.measure / value.measure, receiver.declared});
+    add_flow(scope, {combine(context_, ast::BinaryOperator::Multiply, weight, value), weight.span}, nullptr);
   }
 
-  Bundle check_synapses() {
-    model::Connection connection{.source = select(file_, source_, node_.source->span),
-                                 .target = select(file_, target_, node_.target->span),
-                                 .target_variable = context_.model[variable_.expr].variable(),
-                                 .rule_site = context_.random_site(span_, place().stream)};
-    const auto group = static_cast<model::GroupId>(context_.model.groups.size());
-    context_.model.groups.push_back({.name = name_, .span = span_, .kind = connection});
-    Scope scope(&file_, place(group));
-    scope.define({"pre"}, neuron_at(context_, source_.group, Op::Pre, span_));
-    scope.define({"post"}, neuron_at(context_, target_.group, Op::Post, span_));
-    declare_lets(scope);
+  /// Checks the code for one direction, and makes what it reads of `pre` wait for the delay.
+  void check_direction(Scope& members, bool is_way_back) {
+    model::Group& group = context_.model[group_];
+    model::Group earlier{.equations = std::exchange(group.equations, {}), .on_step = std::exchange(group.on_step, {})};
+    const auto handlers = static_cast<ptrdiff_t>(connection().handlers.size());
+    const auto flows = static_cast<ptrdiff_t>(connection().flows.size());
+    if (sends_by_default_) attempt([&] { add_default_send(members); });
+    for (const Part& part : parts_) {
+      // A rule is declared once, with one `pre` and one `post`.
+      if (is_way_back && part.is_enabled) continue;
+      in_use(part, [&] {
+        check_behaviour(is_way_back ? members : *part.members, *part.definition, {part.is_enabled, is_way_back});
+      });
+    }
 
-    bool is_sound = attempt([&] {
-      if (lines_.rule != nullptr) check_rule(scope, argument_of(*lines_.rule), connection);
+    const Op pre = is_reversed_ || is_way_back ? Op::Post : Op::Pre;
+    const bool is_delayed = lines_.contains("delay");
+    model::Rewriter delay(context_.model, [&](ExprId id) -> std::optional<ExprId> {
+      const model::Expr& expr = context_.model[id];
+      if (expr.op == Op::Over) return id;
+      if (!is_delayed || expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
+          context_.model[expr.operands[1]].op != pre)
+        return std::nullopt;
+      return context_.node(Op::Past, expr.type, 0,
+                           {expr.operands[0], expr.operands[1], context_.model.value_of(delay_)}, expr.id);
     });
-    is_sound &= attempt([&] {
-      if (lines_.where == nullptr) return;
-      const ExprId where = evaluate_condition(scope, argument_of(*lines_.where));
-      connection.where = connection.where ? context_.apply(Op::And, {where, *connection.where}) : where;
-    });
-    connection.is_matrix = connection.rule == model::Rule::All && !connection.where;
-
-    const Measure& time = context_.time(span_);
-    Operand weight;
-    Operand delay{{context_.real(0), time}, span_};
-    is_sound &= attempt([&] { weight = check_weight(scope); });
-    is_sound &= attempt([&] {
-      if (lines_.delay != nullptr) delay = evaluate_line(scope, *lines_.delay, {"`delay`", time});
-    });
-    if (!is_sound) throw Reported();
-    const ExprId size = context_.node(Op::Size, Type::Int, 0, {}, group);
-    const auto for_synapse = [&](const Operand& value) {
-      if (!connection.is_matrix)
-        return element_of(value, {&size, 1}, std::array{context_.node(Op::Index, Type::Int, 0)});
-      if (context_.model[value.expr].rank == 0) return value.expr;
-      return element_of(value, std::array{connection.target.count, connection.source.count},
-                        std::array{position_in(connection.target, Op::Post), position_in(connection.source, Op::Pre)});
-    };
-    const Quantity w = add_variable(context_, {"w", weight.span}, Role::Param, {Type::Real, weight.measure}, 0, group);
-    const Quantity wait =
-        add_variable(context_, {"delay", delay.span}, Role::Param, {Type::Real, delay.measure}, 0, group);
-    connection.weight = context_.model[w.expr].variable();
-    connection.delay = context_.model[wait.expr].variable();
-    connection.first_values = {{connection.weight, for_synapse(weight)}, {connection.delay, for_synapse(delay)}};
-    context_.model[group].kind = connection;
-    scope.add(span_, model::Connect{group});
-
-    Scope& members = context_.keep_scope(nullptr, {});
-    members.define({"w"}, Quantity{over(context_, group, w.expr), w.measure, true});
-    members.define({"delay"}, Quantity{over(context_, group, wait.expr), wait.measure, true});
-    members.define({"pre"}, Quantity{over(context_, group, context_.node(Op::Pre, Type::Int, 0))});
-    members.define({"post"}, Quantity{over(context_, group, context_.node(Op::Post, Type::Int, 0))});
-    return {"a connection", &members, size};
+    for (model::Handler& handler : std::span(connection().handlers).subspan(handlers)) delay(handler.body);
+    for (model::Flow& flow : std::span(connection().flows).subspan(flows)) flow.value = delay(flow.value);
+    for (model::Equation& equation : group.equations) equation.derivative = delay(equation.derivative);
+    delay(group.on_step);
+    group.on_step.insert(group.on_step.begin(), earlier.on_step.begin(), earlier.on_step.end());
+    for (const model::Equation& equation : earlier.equations) add_equation(context_.model, group, equation);
   }
 
-  Scope& file_;
-  Context& context_;
+  /// The code of `<->` runs a second time, with the ends exchanged.
+  void check_way_back() {
+    Scope& back = context_.keep_scope(members_, members_->place);
+    std::optional<Operand> receiver;
+    if (const auto* member = node_.target->as<ast::Member>())
+      receiver = as_operand(context_, own_member(context_, source_.group, member->name), member->name.span);
+    declare_direction(back, true, receiver);
+    for (const Part& part : parts_) {
+      if (part.is_enabled) continue;
+      for (const ast::Item& item : part.definition->members)
+        if (const auto* let = item.as<ast::Binding>(); let != nullptr && let->kind == ast::Binding::Kind::Let)
+          back.declare(let->label.name, [&back, let] {
+            Scope scope(&back);
+            scope.place.kind = Place::Kind::Equation;
+            return evaluate_let(scope, *let);
+          });
+    }
+    check_direction(back, true);
+  }
+
+  void finish() {
+    resolve_members(true);
+    check_direction(*members_, false);
+    if (node_.both_ways) attempt([&] { check_way_back(); });
+    if (!is_reversed_ && !lines_.contains("w"))
+      attempt(
+          [&] { default_weight(context_, as_operand(context_, look_up(*members_, {"w"}), name_.span), name_.span); });
+  }
+
+  Scope file_;
   const ast::Connect& node_;
-  Span span_;
-  std::string name_;
-  Lines lines_;
-  Neurons source_, target_;
-  Operand variable_;
+  const ast::Item *rule_ = nullptr, *where_ = nullptr, *via_ = nullptr;
+  std::vector<const ast::Expr*> rules_;
+  Neurons source_;
+  std::optional<ast::Name> source_value_;  ///< What a continuous connection sends.
+  Target target_;
+  model::VariableId delay_{};
+  bool sends_by_default_ = true;
+  bool is_reversed_ = false;
 };
 
 }  // namespace
 
 Bundle check_connection(Scope& file, const ast::Connect& connect, Span span) {
-  return ConnectionChecker(file, connect, span).check();
+  Context& context = file.context;
+  const auto end = [&](const ast::Expr& expr) { return context.sources.text(expr.span); };
+  const ast::Name name = connect.label ? label_name(file, *connect.label)
+                                       : ast::Name{fmt::format("{} {} {}", end(*connect.source),
+                                                               connect.both_ways ? "<->" : "->", end(*connect.target)),
+                                                   span};
+  const auto* call = connect.source->as<ast::Call>();
+  if (call != nullptr && end(*call->callee) == "background") return check_background(file, name, connect);
+  return std::make_shared<ConnectionHost>(file, name, connect)->check();
 }
 
 }  // namespace nnm::sema

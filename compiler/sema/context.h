@@ -11,14 +11,22 @@
 
 namespace nnm::sema {
 
-/// What is known about a population beyond what the model keeps.
-struct PopulationFacts {
+/// A plasticity rule that is mixed into a group.
+struct MixedRule {
+  std::string name;
   Scope* members = nullptr;
+  model::ExprId is_enabled{};
+};
+
+/// What is known about a population or a connection beyond what the model keeps.
+struct GroupFacts {
+  Scope* members = nullptr;
+  std::vector<MixedRule> rules;
   std::vector<model::ExprId> shape;
   std::optional<model::VariableId> refractory_until;
+  model::Block on_spike;  ///< The handlers, which run after the spike rule's own block.
   bool can_fire = false;
   bool has_one_deadline = false;  ///< Whether its holds always end when its refractory time does.
-  std::function<void()> finish;   ///< Checks its equations and handlers, once.
 };
 
 struct ProcedureFacts;
@@ -73,11 +81,18 @@ class Context {
   DimensionSolver dimensions;
   Symbol clock;  ///< Resolves to `dt`.
   Scope* builtins = nullptr;
-  std::map<model::GroupId, PopulationFacts> populations;
+  std::map<model::GroupId, GroupFacts> populations;  ///< Connections have an entry too.
+  /// Checks of equations and handlers. They wait until every group exists, since they may refer to any.
+  std::deque<std::function<void()>> deferred;
+  size_t deferred_done = 0;
+  std::deque<Builtin> member_functions;
+  /// The parameters that stand for an argument of `with` or `via` until something assigns them.
+  std::map<model::VariableId, model::ExprId> bound_parameters;
   /// The globals that get their only value before the network is built, with the expression for each.
   std::map<model::VariableId, model::ExprId> settings;
   /// The variables that nothing assigns a second time.
   std::set<model::VariableId> immutable;
+  std::map<model::VariableId, model::ExprId> copies_for_reset;
   std::map<std::string, Span> recordings;
   std::vector<std::pair<model::GroupId, Span>> spike_reads;
   std::shared_ptr<ProcedureFacts> procedures;
@@ -89,6 +104,8 @@ class Context {
   Span outermost_call;
   int expanded_operations = 0;
   int expanded_calls = 0;
+  const Symbol* resolving = nullptr;
+  int unrolled_passes = 0;
 
  private:
   std::deque<Scope> scopes_;

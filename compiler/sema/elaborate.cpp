@@ -7,6 +7,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/files.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/members.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/statements.h"
@@ -55,19 +56,36 @@ bool is_declaration(const ast::Item& item) {
          as_command(item, Kind::Seed) != nullptr || as_command(item, Kind::Import) != nullptr;
 }
 
-void check_declaration(Scope& file, const ast::Item& item) {
-  if (const auto* binding = item.as<ast::Binding>()) look_up(file, binding->label.name);
-  if (const auto* procedure = item.as<ast::Procedure>()) look_up(file, procedure->name);
-  if (const auto* population = item.as<ast::Population>()) look_up(file, population->label.name);
-  if (const auto* connect = item.as<ast::Connect>()) {
-    if (connect->label)
-      look_up(file, connect->label->name);
-    else
-      check_connection(file, *connect, item.head);
+void check_declaration(const Files::Entry& entry) {
+  const ast::Item& item = *entry.item;
+  if (entry.symbol != nullptr) entry.scope->value_of(*entry.symbol, {});
+  if (const auto* connect = item.as<ast::Connect>(); connect != nullptr && !connect->label)
+    check_connection(*entry.scope, *connect, item.head);
+  if (const auto* definition = item.as<ast::Definition>();
+      definition != nullptr && definition->kind == ast::Definition::Kind::Channel)
+    entry.scope->context.refuse_unimplemented(item.head, "channels and compartments");
+}
+
+void run_deferred_checks(Context& context) {
+  // They stay in the list, since they own the hosts that scopes refer to.
+  while (context.deferred_done < context.deferred.size()) context.deferred[context.deferred_done++]();
+}
+
+void check_statements(Files& files, const std::vector<Files::Entry>& entries) {
+  std::map<Scope*, Scope*> scopes;
+  for (const auto& [scope, item, symbol] : entries) {
+    if (is_declaration(*item)) continue;
+    Context& context = scope->context;
+    Scope*& statements = scopes[scope];
+    if (statements == nullptr)
+      statements = &context.keep_scope(scope, {.kind = Place::Kind::Statement, .block = &context.model.statements});
+    attempt([&, item = item, symbol = symbol] {
+      if (item->as<ast::Binding>() == nullptr) return check_statement(*statements, *item);
+      if (symbol == nullptr) return;
+      statements->value_of(*symbol, {});
+      std::ranges::move(files.take_statements(*symbol), std::back_inserter(context.model.statements));
+    });
   }
-  const auto* definition = item.as<ast::Definition>();
-  if (definition == nullptr || definition->kind == ast::Definition::Kind::Neuron) return;
-  file.context.refuse_unimplemented(item.head, fmt::format("{} definitions", file.context.quote(item.head)));
 }
 
 /// A function's dimensions depend on its arguments, but its names can be checked without any.
@@ -101,34 +119,28 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
   Scope& file = files.declare(file_id, items, true);
   context.clock.resolve = [&] { return check_clock(file, items); };
   attempt([&] { context.time({}); });
+  const std::vector<Files::Entry> entries = files.outline(file, items);
   files.finish_parameters();
 
-  for (const ast::Item& item : items)
-    if (item.as<ast::Population>() != nullptr) attempt([&] { check_declaration(file, item); });
-  for (auto& [group, facts] : context.populations)
-    if (facts.finish) facts.finish();
-  for (const ast::Item& item : items)
-    if (is_declaration(item)) attempt([&] { check_declaration(file, item); });
-
-  Scope statements(&file, {.kind = Place::Kind::Statement, .block = &context.model.statements});
-  for (const ast::Item& item : items) {
-    if (is_declaration(item)) continue;
-    attempt([&] {
-      const auto* binding = item.as<ast::Binding>();
-      if (binding == nullptr) return check_statement(statements, item);
-      file.value_of(*file.find_here(binding->label.name.text), binding->label.name);
-      std::ranges::move(files.take_statements(*binding), std::back_inserter(context.model.statements));
-    });
-  }
+  for (const Files::Entry& entry : entries)
+    if (entry.item->as<ast::Population>() != nullptr) attempt([&] { check_declaration(entry); });
+  run_deferred_checks(context);
+  for (const Files::Entry& entry : entries)
+    if (is_declaration(*entry.item)) attempt([&] { check_declaration(entry); });
+  run_deferred_checks(context);
+  check_statements(files, entries);
 
   std::optional<model::Model> model;
   if (diagnostics.empty()) {
+    resolve_rule_settings(context);
+    find_plain_connections(context.model);
     context.settle_units();
     model::find_usage(context.model);
     validate(context);
     model = context.model;
   }
   check_unused(file, items);
+  run_deferred_checks(context);
   return diagnostics.empty() ? std::move(model) : std::nullopt;
 }
 

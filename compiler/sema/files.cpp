@@ -11,6 +11,7 @@
 #include "compiler/sema/limits.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/statements.h"
+#include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/read_file.h"
@@ -74,30 +75,72 @@ Scope& Files::declare(FileId file, const ast::Block& items, bool is_main) {
   Scope& scope = context_.keep_scope(library_, {.block = &context_.model.settings});
   std::error_code ignored;
   imported_[std::filesystem::weakly_canonical(context_.sources.name(file), ignored)] = &scope;
-  for (const ast::Item& item : items) attempt([&] { declare_item(scope, file, item, is_main); });
+  for (const ast::Item& item : items)
+    if (!has_indexed_label(item)) attempt([&] { declare_item(scope, scope, item, is_main); });
   return scope;
 }
 
-void Files::declare_item(Scope& scope, FileId file, const ast::Item& item, bool is_main) {
+Symbol& Files::declare_label(Scope& file, Scope& scope, const ast::Label& label, const ast::Item& item) {
+  const auto* binding = item.as<ast::Binding>();
+  const bool is_local =
+      binding != nullptr && label.indices.empty() && (binding->kind == Binding::Let || binding->kind == Binding::Var);
+  Scope* home = is_local ? &scope : &file;
+  if (!label.indices.empty()) {
+    Symbol* known = file.find_here(label.name.text);
+    if (known == nullptr || !known->value || !std::holds_alternative<Family>(*known->value))
+      known = &file.define(label.name, Family{label.name.text, &context_.keep_scope(nullptr, {})});
+    home = std::get<Family>(known->value.value()).members;
+  }
+  return *(symbols_[{&scope, &item}] = &home->declare(label_name(scope, label), nullptr));
+}
+
+void Files::declare_item(Scope& file, Scope& scope, const ast::Item& item, bool is_main) {
   if (const auto* function = item.as<ast::Function>()) scope.define(function->name, Function{function, &scope});
   if (const auto* definition = item.as<ast::Definition>())
     scope.define(definition->name, Definition{definition, &scope});
   if (const auto* procedure = item.as<ast::Procedure>()) scope.define(procedure->name, Procedure{{procedure, &scope}});
   if (const auto* command = as_command(item, ast::Command::Kind::Import)) {
     // Names that the file might have declared are not reported as unknown.
-    scope.may_lack_names =
-        !attempt([&] { scope.import(import(scope, file, *command->arguments[0])); }) || scope.may_lack_names;
+    if (!attempt([&] { scope.import(import(scope, item.span.file, *command->arguments[0])); }))
+      scope.may_lack_names = true;
   }
   if (const auto* binding = item.as<ast::Binding>(); binding != nullptr && (is_main || binding->kind != Binding::Var)) {
-    scope.declare(binding->label.name, [&, this] { return resolve_binding(scope, item); });
-    if (binding->kind == Binding::Param) parameters_.emplace_back(&scope, binding);
+    if (binding->kind == Binding::Param) plain_name(context_, binding->label);
+    Symbol& symbol = declare_label(file, scope, binding->label, item);
+    symbol.resolve = [&, this] { return resolve_binding(scope, item, symbol); };
+    if (binding->kind == Binding::Param) parameters_.emplace_back(&file, binding);
   }
   if (!is_main) return;
   if (const auto* population = item.as<ast::Population>())
-    scope.declare(population->label.name, [&scope, population] { return declare_population(scope, *population); });
+    declare_label(file, scope, population->label, item).resolve = [&scope, population] {
+      return declare_population(scope, label_name(scope, population->label), *population);
+    };
   if (const auto* connect = item.as<ast::Connect>(); connect != nullptr && connect->label)
-    scope.declare(connect->label->name,
-                  [&scope, connect, &item] { return check_connection(scope, *connect, item.head); });
+    declare_label(file, scope, *connect->label, item).resolve = [&scope, connect, &item] {
+      return check_connection(scope, *connect, item.head);
+    };
+}
+
+void Files::unfold(Scope& file, Scope& scope, const ast::Item& item, std::vector<Entry>& entries) {
+  if (!encloses_declarations(item)) {
+    if (has_indexed_label(item)) declare_item(file, scope, item, true);
+    entries.push_back({&scope, &item, symbols_[{&scope, &item}]});
+    return;
+  }
+  const bool is_sound = attempt([&] {
+    unroll(scope, item, [&](Scope& inside, const ast::Block& body) {
+      for (const ast::Item& inner : body)
+        if (!has_indexed_label(inner)) attempt([&] { declare_item(file, inside, inner, true); });
+      for (const ast::Item& inner : body) attempt([&] { unfold(file, inside, inner, entries); });
+    });
+  });
+  if (!is_sound) file.may_lack_names = true;
+}
+
+std::vector<Files::Entry> Files::outline(Scope& file, const ast::Block& items) {
+  std::vector<Entry> entries;
+  for (const ast::Item& item : items) attempt([&] { unfold(file, file, item, entries); });
+  return entries;
 }
 
 Scope& Files::import(Scope& importer, FileId file, const ast::Expr& path_expr) {
@@ -117,22 +160,22 @@ Scope& Files::import(Scope& importer, FileId file, const ast::Expr& path_expr) {
   return *entry->second;
 }
 
-Value Files::resolve_binding(Scope& file, const ast::Item& item) {
+Value Files::resolve_binding(Scope& file, const ast::Item& item, Symbol& symbol) {
   const auto& binding = std::get<ast::Binding>(item.node);
-  const ast::Name& name = plain_name(context_, binding.label);
+  const ast::Name name = label_name(file, binding.label);
   if (binding.kind == Binding::Input) refuse_item(context_, item, "at the top level");
   Scope scope(&file, {.stream = name.text, .block = &context_.model.settings});
   if (binding.kind == Binding::Param) return resolve_parameter(scope, binding);
   if (binding.kind == Binding::State) return resolve_global_state(scope, binding);
   scope.place.kind = Place::Kind::Statement;
-  scope.place.block = &statements_[&binding];
+  scope.place.block = &statements_[&symbol];
   if (binding.kind == Binding::Var) {
-    file.find_here(name.text)->made_by_statement = item.span;
+    symbol.made_by_statement = item.span;
     return check_local(scope, binding);
   }
   Value value = evaluate_let(scope, binding);
   if (is_fixed(context_, value)) return freeze_as_setting(context_, name, std::move(value));
-  file.find_here(name.text)->made_by_statement = item.span;
+  symbol.made_by_statement = item.span;
   return freeze(scope, name, std::move(value));
 }
 

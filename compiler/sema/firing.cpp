@@ -67,18 +67,18 @@ void fire_at_rate(Scope& scope, const ast::Spike& rule, ExprId is_free, model::F
                 std::array{context.real(1)});
   };
   const ExprId zero = context.real(0);
-  const ExprId store = add_internal(context, group, {"rate", rate.span}, Type::Real);
+  const ExprId store = add_internal(context, group, {"firing rate", rate.span}, Type::Real);
   add_first_value(context, group, store, fresh(model::Site::Renewal::Never), rate.span);
   const ExprId expected = context.apply(
       Op::Multiply, {context.apply(Op::Max, {zero, as_real(context, rate)}), context.node(Op::Dt, Type::Real, 0)});
   const ExprId drained = context.apply(Op::Subtract, {store, context.apply(Op::Select, {is_free, expected, zero})});
   firing.before_test.push_back({rate.span, Assign{store, drained}});
+  firing.rate = as_real(context, rate);
   firing.condition = context.apply(Op::Less, {store, zero});
   const ExprId left = context.apply(Op::Select, {is_free, store, zero});
   firing.on_spike.push_back(
       {rate.span, Assign{store, context.apply(Op::Add, {left, fresh(model::Site::Renewal::EachExecution)})}});
   firing.on_spike = {{rate.span, model::Loop{firing.condition, std::move(firing.on_spike)}}};
-  firing.repeats = true;
 }
 
 void fire_on_crossing(Scope& scope, const ast::Spike& rule, ExprId is_free, model::Firing& firing) {
@@ -112,7 +112,7 @@ bool check_refractoriness(Scope& scope, const ast::Item& item) {
   const Operand duration = evaluate_operand(scope, hold != nullptr ? *hold->duration : *refractory->arguments[0]);
   const ExprId end =
       context.apply(Op::Add, {context.node(Op::Step, Type::Int, 0), as_steps(context, duration, "a refractory time")});
-  PopulationFacts& facts = context.populations[group];
+  GroupFacts& facts = context.populations[group];
   if (!facts.refractory_until) facts.refractory_until = add_deadline(context, group, {"refractory until", item.head});
   const model::VariableId refractory_until = *facts.refractory_until;
   extend(scope, refractory_until, end, item.span);
@@ -129,19 +129,24 @@ bool check_refractoriness(Scope& scope, const ast::Item& item) {
   return true;
 }
 
-model::Firing check_firing(Scope& members, const ast::Item& item, model::Block on_spike) {
+void finish_firing(Scope& members, const ast::Definition& neuron) {
   Context& context = members.context;
+  const ast::Item* found = nullptr;
+  for (const ast::Item& each : neuron.members)
+    if (each.as<ast::Spike>() != nullptr) attempt([&] { require_first(context, found, each); });
+  if (found == nullptr) return;
+  const ast::Item& item = *found;
   const auto& rule = std::get<ast::Spike>(item.node);
-  PopulationFacts& facts = context.populations[members.place.element.value_or(model::GroupId{})];
+  GroupFacts& facts = context.populations[members.place.element.value_or(model::GroupId{})];
   facts.has_one_deadline = count_refractory_items(rule.body) == 1;
 
   Scope scope(&members);
   scope.place.stream += " spike";
   scope.place.kind = Place::Kind::SpikeBlock;
   model::Firing firing{.span = item.head, .on_spike = check_block(scope, rule.body)};
-  std::ranges::move(on_spike, std::back_inserter(firing.on_spike));
+  std::ranges::move(facts.on_spike, std::back_inserter(firing.on_spike));
   // The blocks see a count that includes this spike, and the time of the one before it.
-  const model::Population& population = *context.model[members.place.element.value_or(model::GroupId{})].population();
+  auto& population = std::get<model::Population>(context.model[members.place.element.value_or(model::GroupId{})].kind);
   const ExprId count = context.model.value_of(population.spike_count);
   firing.on_spike.insert(firing.on_spike.begin(),
                          {item.head, Assign{count, context.apply(Op::Add, {count, context.integer(1)})}});
@@ -159,7 +164,7 @@ model::Firing check_firing(Scope& members, const ast::Item& item, model::Block o
     fire_on_crossing(scope, rule, is_free, firing);
   else
     firing.condition = context.apply(Op::And, {evaluate_condition(scope, *rule.value), is_free});
-  return firing;
+  population.firing = std::move(firing);
 }
 
 }  // namespace nnm::sema

@@ -4,8 +4,8 @@
 
 namespace nnm::sema {
 
-/// `on_spike` holds the neuron's `on spike` handlers, which run after the rule's own block.
-model::Firing check_firing(Scope& members, const ast::Item& rule, model::Block on_spike);
+/// Checks the neuron's spike rule, if it has one, once all the `on spike` handlers of its population are known.
+void finish_firing(Scope& members, const ast::Definition& neuron);
 
 /// Checks `hold` or `refractory`, and gives false for any other item.
 bool check_refractoriness(Scope& scope, const ast::Item& item);

@@ -14,6 +14,7 @@ void require_first(Context& context, const ast::Item*& first, const ast::Item& i
 
 /// The declared name with the values of its indices: `link[0, 1]`.
 ast::Name label_name(Scope& scope, const ast::Label& label);
+ast::Name with_indices(Scope& scope, const ast::Name& name, std::span<const ast::ExprPtr> indices);
 /// The declared name, which must have no indices.
 const ast::Name& plain_name(Context& context, const ast::Label& label);
 

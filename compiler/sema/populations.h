@@ -4,14 +4,11 @@
 namespace nnm::sema {
 
 /// Makes the group and declares its members. Their values, and the neuron's equations and handlers, are checked on
-/// first use or by `PopulationFacts::finish`, since they may refer to any population.
-Neurons declare_population(Scope& file, const ast::Population& population);
+/// first use or among the context's deferred checks.
+Neurons declare_population(Scope& file, const ast::Name& name, const ast::Population& population);
 
 /// Makes a population of a neuron that nothing uses, so that its mistakes are found too.
 void check_unused_neuron(const Definition& definition);
-
-/// Checks a neuron's equations, spike rule and handlers.
-void check_behaviour(Scope& members, const ast::Definition& definition);
 
 /// Gives the variable `own` its first value: `value`, which is written for one neuron.
 void add_first_value(Context& context, model::GroupId group, model::ExprId own, model::ExprId value, Span span);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/model/usage.h"
+#include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/variables.h"
@@ -57,8 +57,9 @@ void check_pairs(Arguments& in, model::Connection& connection) {
   for (const Operand& indices : {in[0], in[1]}) {
     require_rank(context, indices, 1, "a list of indices");
     ExprId list = as_whole(context, indices, "an index");
-    if (context.model[list].rank == 0)
-      list = context.node(model::Op::Stack, model::Type::Int, 1, {list}, connection.rule_site);
+    const ExprId other = in[indices.span == in[0].span ? 1 : 0].expr;
+    const ExprId count = context.model[other].rank == 1 ? extent(context, other, 0) : context.integer(1);
+    if (context.model[list].rank == 0) list = fill(context, list, {&count, 1}, connection.rule_site);
     add_argument(context, indices, list, connection);
   }
 }
@@ -70,10 +71,9 @@ void check_rule(Scope& pair, const ast::Expr& rule, model::Connection& connectio
   const auto* call = rule.as<ast::Call>();
   const Span name = call != nullptr ? call->callee->span : rule.span;
   const std::string_view text = context.sources.text(name);
-  if (text == "reverse") context.refuse_unimplemented(name, "the rule `reverse`");
   const auto* signature = std::ranges::find(signatures(), text, &Builtin::name);
   if (signature == signatures().end()) {
-    std::vector<std::string> names;
+    std::vector<std::string> names{"reverse"};
     for (const Builtin& known : signatures()) names.emplace_back(known.name);
     throw Reported(context.error(name, "unknown-name", "unknown connection rule {}", context.quote(name))
                        .help(fmt::format("the rules are `{}`", fmt::join(names, "`, `")))

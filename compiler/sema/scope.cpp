@@ -56,13 +56,16 @@ Symbol* Scope::find(const ast::Name& name) {
 
 const Value& Scope::value_of(Symbol& symbol, const ast::Name& use) {
   if (symbol.value) return *symbol.value;
+  if (symbol.provisional && context.resolving == &symbol) return *symbol.provisional;
   if (symbol.is_resolving)
     throw Reported(context.error(use.span, "circular-definition", "`{}` is defined in terms of itself", use.text)
                        .note(symbol.span, "its definition starts here"));
   if (!symbol.resolve) throw Reported();
   const auto resolve = std::exchange(symbol.resolve, nullptr);
   symbol.is_resolving = true;
+  const Symbol* outer = std::exchange(context.resolving, &symbol);
   attempt([&] { symbol.value = resolve(); });
+  context.resolving = outer;
   symbol.is_resolving = false;
   if (!symbol.value) throw Reported();
   return *symbol.value;

@@ -36,6 +36,8 @@ struct Symbol {
   Span span;
   std::function<Value()> resolve;
   std::optional<Value> value;
+  /// What its own definition, but no other that this leads to, may read as its value.
+  std::optional<Value> provisional;
   bool is_resolving = false;
   bool is_report = false;
   /// Set for a value that exists only once the statements have passed this span.

@@ -1,0 +1,154 @@
+#include "compiler/lower/network.h"
+
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::VariableId;
+using runtime::NetworkService;
+using runtime::Service;
+
+namespace {
+
+Value request(Writer& out, NetworkService service, std::vector<Value> arguments) {
+  arguments.insert(arguments.begin(), out.integer(static_cast<int64_t>(service)));
+  return out.call(static_cast<int64_t>(Service::Network), arguments, Type::I64);
+}
+
+void write(Evaluator& values, const plan::NeuronPass& pass) {
+  Writer& out = values.out;
+  values.widens = pass.is_exact;
+  for (const model::ExprId root : model::expressions_of(pass.body)) values.preload(root);
+  const Value first = pass.neuron ? values.scalar(*pass.neuron) : out.integer(0);
+  const BoundInvariants invariants(values, pass.invariants, {first, first});
+  const std::vector<VariableId> watched = watched_variables(values.model, pass.body);
+  const auto visit = [&](Value index) {
+    ElementCode code(values, index);
+    invariants.bind(code);
+    code.run(pass.body);
+    code.check_finite(watched);
+    code.store();
+  };
+  if (pass.neuron)
+    visit(first);
+  else
+    values.lanes(first, values.scalar(values.model[pass.group].population()->size), visit, kernel::padded);
+  values.widens = false;
+  for (const VariableId variable : model::assigned_variables(values.model, pass.body)) note_assignment(out, variable);
+}
+
+void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) {
+  Writer& out = values.out;
+  const Value count = request(out, NetworkService::Spikes, {out.integer(loop.tap)});
+  const Value spikes = out.read(out.linker.program.taps[loop.tap].spikes, Type::Pointer);
+  values.count(count, [&](Value place) {
+    out.write(out.linker.slot_of(loop.neuron), out.convert(out.load(Type::I32, spikes, place), Type::I64));
+    code.run(loop.body);
+  });
+}
+
+void write(Evaluator& values, const plan::Request& asked) {
+  Writer& out = values.out;
+  std::vector<Value> arguments;
+  if (asked.population) arguments.push_back(out.integer(out.linker.index_of(*asked.population)));
+  for (const model::ExprId argument : asked.arguments)
+    arguments.push_back(values.model[argument].rank == 0 ? values.scalar(argument)
+                                                         : values.shape(argument).data.value());
+  const Value result = request(out, asked.service, std::move(arguments));
+  if (asked.result) out.write(out.linker.slot_of(*asked.result), result);
+}
+
+void write(Evaluator& values, const plan::Alias& alias) {
+  Writer& out = values.out;
+  const SlotIndex array = out.linker.slot_of(alias.array);
+  out.write(array, out.read(out.linker.slot_of(alias.field), Type::Pointer));
+  for (SlotIndex axis = 0; axis < alias.extents.size(); ++axis)
+    out.write(array + runtime::Operand::extents_offset + axis, values.scalar(alias.extents[axis]));
+}
+
+runtime::SynapseTables describe_tables(Linker& linker, const model::Group& group, const plan::SynapseLayout& layout) {
+  runtime::SynapseTables tables{.rows_are_sources = layout.rows == model::Side::Pre};
+  if (!group.connection()->is_matrix) {
+    tables.rows = {linker.new_slot(), linker.new_slot()};
+    if (layout.needs_columns) tables.columns = {linker.new_slot(), linker.new_slot()};
+    tables.column_synapses = linker.new_slot();
+  }
+  if (layout.places) tables.places = linker.slot_of(*layout.places);
+  for (const VariableId variable : group.variables)
+    if (linker.is_field(variable) && variable != layout.places) tables.fields.push_back(linker.field_of(variable));
+  return tables;
+}
+
+}  // namespace
+
+BoundInvariants::BoundInvariants(Evaluator& values, const plan::Invariants& invariants, const Element& row) {
+  values.forget_element();
+  for (const auto& [local, value] : invariants) values_.emplace_back(local, values.scalar(value, {row}));
+}
+
+void BoundInvariants::bind(ElementCode& code) const {
+  for (const auto& [local, value] : values_) code.set(local, value);
+}
+
+std::vector<VariableId> watched_variables(const model::Model& model, const model::Block& block) {
+  std::vector<VariableId> watched = model::assigned_variables(model, block);
+  std::erase_if(watched, [&](VariableId id) {
+    return !model[id].group || model[id].type != model::Type::Real || model[id].role == model::Variable::Role::Internal;
+  });
+  return watched;
+}
+
+void write_operation(StatementCode& code, Evaluator& values, const plan::Operation& operation) {
+  if (const auto* neurons = std::get_if<plan::NeuronPass>(&operation)) return write(values, *neurons);
+  if (const auto* synapses = std::get_if<plan::SynapsePass>(&operation)) return write_synapse_pass(values, *synapses);
+  if (const auto* loop = std::get_if<plan::ForSpikes>(&operation)) return write(code, values, *loop);
+  if (const auto* asked = std::get_if<plan::Request>(&operation)) return write(values, *asked);
+  if (const auto* alias = std::get_if<plan::Alias>(&operation)) return write(values, *alias);
+  values.out.write(runtime::step_slot, values.out.step() + 1);
+}
+
+void reserve_routines(Linker& linker) {
+  const plan::NetworkPlan& network = linker.plan.network;
+  for (size_t routine = 0; routine < network.routines.size(); ++routine) linker.add({}, false);
+  linker.program.before_step = network.before_step;
+  linker.program.after_step = network.after_step;
+  for (const auto& [variable, flags] : network.dependents)
+    for (const VariableId flag : flags) linker.dependents[variable].push_back(linker.slot_of(flag));
+}
+
+void describe_synapse_code(Linker& linker) {
+  const plan::NetworkPlan& network = linker.plan.network;
+  runtime::Program& program = linker.program;
+  for (const auto& [group, layout] : network.layouts)
+    program.connections[linker.index_of(group)].tables = describe_tables(linker, linker.model[group], layout);
+  for (const auto& [population, connection, lag] : network.taps)
+    program.taps.push_back(
+        {linker.index_of(population), linker.index_of(connection), linker.slot_of(lag), linker.new_slot()});
+  for (const auto& [connection, delays, wait] : network.queues)
+    program.queues.push_back({linker.index_of(connection), linker.slot_of(delays), linker.slot_of(wait),
+                              linker.new_slot(), linker.new_slot(), linker.new_slot()});
+}
+
+void lower_routines(Linker& linker) {
+  const plan::NetworkPlan& network = linker.plan.network;
+  for (runtime::KernelIndex index = 0; index < network.routines.size(); ++index) {
+    const plan::Routine& routine = network.routines[index];
+    Writer out(linker, routine.name, routine.use == plan::Routine::Use::Setup ? Phase::Setup : Phase::Statement);
+    Evaluator values(out);
+    StatementCode(values).run(routine.body);
+    linker.define(index, out.finish(), routine.use == plan::Routine::Use::EachStep);
+  }
+  for (runtime::RecordingInfo& recording : linker.program.recordings) {
+    const auto first = network.before_samples.find(recording.name);
+    if (first == network.before_samples.end()) continue;
+    Writer out(linker, "prepare and sample " + recording.name, Phase::Sample);
+    for (const runtime::KernelIndex kernel : {first->second, recording.sample})
+      out.call(static_cast<int64_t>(Service::Count) + kernel, {});
+    recording.sample = linker.add(out.finish(), false);
+  }
+}
+
+}  // namespace nnm::lower

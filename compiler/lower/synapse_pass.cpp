@@ -1,0 +1,231 @@
+// Loops over synapses: along a row in vector lanes, one row after another.
+#include <algorithm>
+
+#include "compiler/lower/network.h"
+#include "compiler/model/traverse.h"
+
+namespace nnm::lower {
+
+using kernel::Type;
+using model::Side;
+using plan::Domain;
+
+namespace {
+
+/// A sum along a row is kept as this many partial sums at every vector width, so that its rounding is always the same.
+constexpr int64_t partial_sums = 16;
+
+/// The synapses of one neuron.
+struct Row {
+  Side side{};
+  Value neuron, length;
+  /// The synapse at `offset + place`. Only `place` may differ between lanes.
+  std::function<Element(Value offset, Value place)> at;
+};
+
+class PassWriter {
+ public:
+  PassWriter(Evaluator& values, const plan::SynapsePass& pass)
+      : values_(values),
+        out_(values.out),
+        linker_(out_.linker),
+        pass_(pass),
+        connection_(*values.model[pass.group].connection()),
+        layout_(linker_.plan.network.layouts.at(pass.group)),
+        tables_(linker_.program.connections[linker_.index_of(pass.group)].tables.value()),
+        watched_(watched_variables(values.model, pass.body)) {}
+
+  void write() {
+    values_.widens = pass_.is_exact;
+    for (const model::ExprId root : model::expressions_of(pass_.body)) values_.preload(root);
+    const Domain& domain = pass_.domain;
+    for (const plan::Scatter& scatter : pass_.scatters) {
+      values_.preload(scatter.value);
+      if (scatter.replaces && domain.kind == Domain::Kind::All && scatter.side != layout_.rows) clear(scatter);
+    }
+    if (domain.kind == Domain::Kind::Queued) {
+      visit_queue();
+    } else if (domain.kind == Domain::Kind::OfNeuron) {
+      visit_neuron(domain.side, values_.scalar(domain.neuron));
+    } else {
+      const model::Selection& rows = selection(layout_.rows);
+      values_.count(values_.scalar(rows.count),
+                    [&](Value position) { visit(row_of(layout_.rows, neuron_at(rows, position), position)); });
+    }
+    values_.widens = false;
+    for (const model::VariableId variable : model::assigned_variables(values_.model, pass_.body))
+      note_assignment(out_, variable);
+    for (const plan::Scatter& scatter : pass_.scatters) note_assignment(out_, scatter.destination);
+  }
+
+ private:
+  const model::Selection& selection(Side side) const {
+    return side == Side::Pre ? connection_.source : connection_.target;
+  }
+  Value neuron_at(const model::Selection& selection, Value position) {
+    return values_.scalar(selection.start) +
+           (selection.is_contiguous ? position : position * values_.scalar(selection.stride));
+  }
+  Value index_in(SlotIndex table, Value place) {
+    return out_.convert(out_.load(Type::I32, out_.read(table, Type::Pointer), place), Type::I64);
+  }
+  Value destination(const plan::Scatter& scatter) { return out_.field(linker_.slot_of(scatter.destination)); }
+  Type type_of(const plan::Scatter& scatter) const { return linker_.storage_type(scatter.destination); }
+
+  Element synapse(Value index, Side side, Value neuron, Value other) {
+    const Value pre = side == Side::Pre ? neuron : other;
+    const Value post = side == Side::Pre ? other : neuron;
+    Element element{index, (pre << 32) | post, pre, post};
+    if (layout_.key) element.key = values_.scalar(*layout_.key, {element});
+    return element;
+  }
+
+  Row row_of(Side side, Value neuron, Value position) {
+    const bool is_stored_together = side == layout_.rows;
+    if (connection_.is_matrix) {
+      const model::Selection& others = selection(side == Side::Pre ? Side::Post : Side::Pre);
+      const Value length = values_.scalar(others.count);
+      const Value width = is_stored_together ? length : values_.scalar(selection(side).count);
+      const Value start = values_.scalar(others.start);
+      const Value stride = values_.scalar(others.stride);
+      return {side, neuron, length, [=, this, &others](Value offset, Value place) {
+                const Value index =
+                    is_stored_together ? (position * width + offset) + place : (offset + place) * width + position;
+                return synapse(index, side, neuron,
+                               others.is_contiguous ? (start + offset) + place : start + (offset + place) * stride);
+              }};
+    }
+    const runtime::SynapseTables::Index& index = is_stored_together ? tables_.rows.value() : tables_.columns.value();
+    const Value starts = out_.read(index.starts, Type::Pointer);
+    const Value begin = out_.load(Type::I64, starts, neuron);
+    const Value others = out_.read(index.others, Type::Pointer);
+    return {side, neuron, out_.load(Type::I64, starts, neuron + 1) - begin, [=, this](Value offset, Value place) {
+              const Value entry = (begin + offset) + place;
+              const Value other = out_.convert(out_.load(Type::I32, others, entry), Type::I64);
+              return synapse(is_stored_together ? entry : index_in(tables_.column_synapses, entry), side, neuron,
+                             other);
+            }};
+  }
+
+  void visit_neuron(Side side, Value neuron) {
+    const model::Selection& own = selection(side);
+    const Value offset = neuron - values_.scalar(own.start);
+    const Value position = own.is_contiguous ? offset : offset / values_.scalar(own.stride);
+    const Value is_selected =
+        (offset >= 0) & (position < values_.scalar(own.count)) & equal(neuron_at(own, position), neuron);
+    values_.when(is_selected, [&] { visit(row_of(side, neuron, position)); });
+  }
+
+  void visit_queue() {
+    const runtime::SynapseQueue& queue = linker_.program.queues[pass_.domain.queue];
+    const BoundInvariants invariants(values_, {}, {});
+    values_.count(values_.scalar(pass_.domain.neuron), [&](Value event) {
+      const Element element = synapse(index_in(queue.synapses, event), Side::Pre, index_in(queue.sources, event),
+                                      index_in(queue.targets, event));
+      run(element, invariants, [&](const plan::Scatter& scatter, Value amount) { add(scatter, element, amount); });
+    });
+  }
+
+  void clear(const plan::Scatter& scatter) {
+    const Value size = values_.scalar(values_.model[selection(scatter.side).population].population()->size);
+    values_.lanes(
+        out_.integer(0), size,
+        [&](Value index) { out_.store(destination(scatter), index, out_.constant(type_of(scatter), 0)); },
+        kernel::padded);
+  }
+
+  void add(const plan::Scatter& scatter, const Element& element, Value amount) {
+    const Value neuron = (scatter.side == Side::Pre ? element.pre : element.post).value();
+    out_.store(destination(scatter), neuron, out_.load(type_of(scatter), destination(scatter), neuron) + amount);
+  }
+
+  /// Runs the pass for one synapse, and hands over what it gives to each sum.
+  void run(const Element& element, const BoundInvariants& invariants,
+           const std::function<void(const plan::Scatter&, Value)>& give) {
+    ElementCode code(values_, element);
+    invariants.bind(code);
+    code.run(pass_.body);
+    for (const plan::Scatter& scatter : pass_.scatters)
+      give(scatter, out_.as(code.evaluate(scatter.value), type_of(scatter)));
+    if (const auto& exported = pass_.exported) {
+      const Value value = out_.as(code.evaluate(exported->value), cell_type(values_.model[exported->value].type));
+      out_.store(out_.read(linker_.slot_of(exported->array), Type::Pointer), code.evaluate(exported->place), value);
+    }
+    code.check_finite(watched_);
+    code.store();
+  }
+
+  void visit(const Row& row) {
+    const BoundInvariants invariants(values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron});
+    const auto is_along = [&](const plan::Scatter& scatter) { return scatter.side == row.side; };
+    if (pass_.body.empty() && pass_.scatters.size() == 1 && is_along(pass_.scatters[0])) {
+      return sum_along(row, pass_.scatters[0], [&](Value offset, Value place) {
+        Value term;
+        run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount) { term = amount; });
+        return term;
+      });
+    }
+    std::map<const plan::Scatter*, Value> buffers;
+    for (const plan::Scatter& scatter : pass_.scatters)
+      if (is_along(scatter))
+        buffers.emplace(&scatter, out_.resize(values_.temporary(model::Type::Real, 1), {row.length}, values_.blame));
+    const auto body = [&](Value place) {
+      const Element element = row.at(out_.integer(0), place);
+      run(element, invariants, [&](const plan::Scatter& scatter, Value amount) {
+        is_along(scatter) ? out_.store(buffers[&scatter], place, amount) : add(scatter, element, amount);
+      });
+    };
+    // Two lanes must not add to one neuron.
+    if (layout_.key && buffers.size() < pass_.scatters.size())
+      values_.count(row.length, body);
+    else
+      values_.lanes(out_.integer(0), row.length, body);
+    for (const plan::Scatter& scatter : pass_.scatters)
+      if (is_along(scatter))
+        sum_along(row, scatter, [&](Value offset, Value place) {
+          return out_.load(type_of(scatter), buffers[&scatter], offset + place);
+        });
+  }
+
+  void sum_along(const Row& row, const plan::Scatter& scatter, const std::function<Value(Value, Value)>& term) {
+    const Type type = type_of(scatter);
+    const Value total =
+        out_.local(scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron));
+    const Value chunks = row.length / partial_sums;
+    values_.when(chunks > 0, [&] {
+      const SlotIndex first = linker_.program.slot_count;
+      linker_.program.slot_count += partial_sums;
+      const Value parts = out_.apply(kernel::Op::Offset,
+                                     {out_.globals(), out_.integer(int64_t{first} * int64_t{sizeof(runtime::Slot)})});
+      values_.lanes(out_.integer(0), out_.integer(partial_sums), [&](Value lane) {
+        const Value part = out_.local(out_.constant(type, 0));
+        values_.count(chunks, [&](Value chunk) { out_.set(part, out_.get(part) + term(chunk * partial_sums, lane)); });
+        out_.store(parts, lane, out_.get(part));
+      });
+      std::vector<Value> sums;
+      sums.reserve(partial_sums);
+      for (int64_t lane = 0; lane < partial_sums; ++lane) sums.push_back(out_.load(type, parts, out_.integer(lane)));
+      for (size_t half = sums.size() / 2; half > 0; half /= 2)
+        for (size_t lane = 0; lane < half; ++lane) sums[lane] = sums[lane] + sums[lane + half];
+      out_.set(total, out_.get(total) + sums[0]);
+    });
+    const Value done = chunks * partial_sums;
+    values_.count(row.length - done, [&](Value place) { out_.set(total, out_.get(total) + term(done, place)); });
+    out_.store(destination(scatter), row.neuron, out_.get(total));
+  }
+
+  Evaluator& values_;
+  Writer& out_;
+  Linker& linker_;
+  const plan::SynapsePass& pass_;
+  const model::Connection& connection_;
+  const plan::SynapseLayout& layout_;
+  const runtime::SynapseTables& tables_;
+  std::vector<model::VariableId> watched_;
+};
+
+}  // namespace
+
+void write_synapse_pass(Evaluator& values, const plan::SynapsePass& pass) { PassWriter(values, pass).write(); }
+
+}  // namespace nnm::lower

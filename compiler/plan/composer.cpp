@@ -1,0 +1,166 @@
+#include "compiler/plan/composer.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "compiler/model/rewrite.h"
+#include "compiler/model/traverse.h"
+
+namespace nnm::plan {
+
+using Role = model::Variable::Role;
+
+void append(Block& block, Block more) { std::ranges::move(more, std::back_inserter(block)); }
+
+Composer::Composer(model::Model& model, NetworkPlan& plan)
+    : model(model), plan(plan), unchecked_(model.add(model::Site{})) {}
+
+ExprId Composer::over(GroupId group, ExprId expr) {
+  return model.expressions.intern(
+      {.op = Op::Over, .type = model[expr].type, .rank = 1, .id = static_cast<int64_t>(group), .operands = {expr}});
+}
+
+ExprId Composer::element(ExprId array, std::initializer_list<ExprId> subscripts) {
+  model::Expr expr{.op = Op::Subscript,
+                   .type = model[array].type,
+                   .rank = model[array].rank,
+                   .id = static_cast<int64_t>(unchecked_),
+                   .operands = {array}};
+  for (const ExprId subscript : subscripts) {
+    expr.operands.push_back(subscript);
+    if (model[subscript].op != Op::Slice) --expr.rank;
+  }
+  return model.expressions.intern(std::move(expr));
+}
+
+ExprId Composer::slice(ExprId start, ExprId stop, ExprId step) {
+  return model.expressions.intern(
+      {.op = Op::Slice, .type = Type::Int, .id = static_cast<int64_t>(unchecked_), .operands = {start, stop, step}});
+}
+
+ExprId Composer::fill(ExprId value, std::span<const ExprId> extents) {
+  model::Expr expr{.op = Op::Fill,
+                   .type = model[value].type,
+                   .rank = static_cast<uint8_t>(extents.size()),
+                   .id = static_cast<int64_t>(unchecked_),
+                   .operands = {value}};
+  expr.operands.insert(expr.operands.end(), extents.begin(), extents.end());
+  return model.expressions.intern(std::move(expr));
+}
+
+ExprId Composer::reduce(model::Reduction reduction, ExprId array) {
+  const model::SiteId site = model.add(model::Site{.span = span, .reduction = reduction});
+  return model.expressions.intern(
+      {.op = Op::Reduce, .id = static_cast<int64_t>(site), .number = -1, .operands = {as_real(array)}});
+}
+
+ExprId Composer::size_of(GroupId group) {
+  return model.expressions.intern({.op = Op::Size, .type = Type::Int, .id = static_cast<int64_t>(group)});
+}
+
+ExprId Composer::global(std::string name, Type type, int rank) {
+  return model.value_of(model.add(model::Variable{.name = std::move(name),
+                                                  .span = span,
+                                                  .role = Role::Internal,
+                                                  .type = type,
+                                                  .rank = static_cast<uint8_t>(rank),
+                                                  .changes_while_running = true}));
+}
+
+ExprId Composer::field(GroupId group, std::string name, Type type, bool is_wide) {
+  return model.value_of(model.add(model::Variable{.name = std::move(name),
+                                                  .span = span,
+                                                  .role = Role::Internal,
+                                                  .type = type,
+                                                  .group = group,
+                                                  .is_time = is_wide,
+                                                  .varies_by_element = true,
+                                                  .changes_while_running = true}));
+}
+
+ExprId Composer::local(std::string name, Type type, bool is_wide) {
+  return model.value_of(model.add(model::Variable{.name = std::move(name),
+                                                  .span = span,
+                                                  .role = Role::Local,
+                                                  .type = type,
+                                                  .is_time = is_wide,
+                                                  .varies_by_element = true,
+                                                  .changes_while_running = true}));
+}
+
+model::Statement Composer::when(ExprId condition, Block body, Block otherwise) const {
+  return {span, model::If{condition, std::move(body), std::move(otherwise)}};
+}
+
+model::Statement Composer::refuse_unless(ExprId condition, Span where, std::string kind, std::string message) const {
+  return when(condition, {}, {{where, model::Refuse{std::move(kind), std::move(message)}}});
+}
+
+Block Composer::count(ExprId counter, ExprId end, Block body) {
+  Block next{assign(counter, apply(Op::Add, {counter, integer(1)}))};
+  return {assign(counter, integer(0)),
+          {span, model::Loop{apply(Op::Less, {counter, end}), std::move(body), std::move(next)}}};
+}
+
+model::Statement Composer::perform(Operation operation) {
+  plan.operations.push_back(std::move(operation));
+  return invoke(operation_flag | static_cast<uint32_t>(plan.operations.size() - 1));
+}
+
+uint32_t Composer::add_routine(std::string name, Block body, Routine::Use use) {
+  plan.routines.push_back({std::move(name), std::move(body), use});
+  return static_cast<uint32_t>(plan.routines.size() - 1);
+}
+
+void Composer::pass(GroupId population, Block body, Block& out, std::optional<ExprId> neuron, bool is_exact) {
+  if (body.empty()) return;
+  NeuronPass pass{.group = population, .neuron = neuron, .body = std::move(body), .is_exact = is_exact};
+  if (!neuron) hoist_invariants(pass.body, {}, std::nullopt, pass.invariants);
+  out.push_back(perform(std::move(pass)));
+}
+
+void Composer::hoist_invariants(Block& body, std::span<ExprId*> others, std::optional<Side> row,
+                                Invariants& invariants) {
+  const std::vector<VariableId> assigned = model::assigned_variables(model, body);
+  std::unordered_map<ExprId, bool> known;
+  // What can fail stays where it was written.
+  const std::function<bool(ExprId)> is_invariant = [&](ExprId id) {
+    if (const auto found = known.find(id); found != known.end()) return found->second;
+    const model::Expr& expr = model[id];
+    bool result = expr.op == Op::Constant || expr.op == Op::Step || expr.op == Op::Time || expr.op == Op::Dt ||
+                  expr.op == Op::Size;
+    if (expr.op == Op::Pre || expr.op == Op::Post) result = row && expr.op == leaf_of(*row);
+    if (expr.op == Op::Read) result = model[expr.variable()].role != Role::Local;
+    if (expr.op == Op::Own)
+      result = !model[expr.variable()].varies_by_element && !std::ranges::binary_search(assigned, expr.variable());
+    if (expr.op == Op::Over) result = true;
+    const bool can_fail = expr.op == Op::Whole || expr.op == Op::Steps || expr.op == Op::Draw ||
+                          ((expr.op == Op::Modulo || expr.op == Op::FloorDivide) && expr.type == Type::Int);
+    if ((model::is_elementwise(expr.op) && !can_fail) ||
+        (expr.op == Op::Subscript && model[expr.site()].subject.empty()))
+      result = std::ranges::all_of(expr.operands, is_invariant);
+    return known[id] = result;
+  };
+  model::Rewriter hoist(model, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& expr = model[id];
+    if (expr.op == Op::Over || expr.op == Op::Constant || expr.op == Op::Pre || expr.op == Op::Post) return id;
+    if (expr.rank > 0 || !is_invariant(id)) return std::nullopt;
+    const ExprId value = local("invariant", expr.type, mentions(id, {Op::Time, Op::Step}));
+    invariants.emplace_back(this->id(value), id);
+    return value;
+  });
+  hoist(body);
+  for (ExprId* other : others) *other = hoist(*other);
+}
+
+bool Composer::mentions(ExprId expr, std::initializer_list<Op> ops) const {
+  return model.expressions.contains(
+      expr, [&](const model::Expr& part) { return std::ranges::find(ops, part.op) != ops.end(); });
+}
+
+bool Composer::mentions(const Block& block, std::initializer_list<Op> ops) const {
+  return std::ranges::any_of(model.expressions.reachable(model::expressions_of(block)),
+                             [&](ExprId part) { return std::ranges::find(ops, model[part].op) != ops.end(); });
+}
+
+}  // namespace nnm::plan

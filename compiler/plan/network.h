@@ -1,0 +1,103 @@
+// The planning of all that involves more than one neuron: synapse code, inputs, and reads of other neurons.
+#pragma once
+#include <memory>
+
+#include "compiler/diagnostics/diagnostics.h"
+#include "compiler/model/rewrite.h"
+#include "compiler/plan/freshness.h"
+#include "compiler/plan/plan.h"
+
+namespace nnm::plan {
+
+class Synapses;
+
+class Network {
+ public:
+  Network(model::Model& model, Plan& plan, const Options& options, Diagnostics& diagnostics);
+  ~Network();
+
+  /// Places the synapses' variables, and replaces inputs and delayed values by what computes them.
+  void resolve();
+  /// Whether other code must see a population between the phases of a step, or it sees others.
+  bool is_in_lockstep(GroupId population) const { return lockstep_.contains(population); }
+  /// Takes over the first phases of a population's step.
+  void adopt(GroupId population, PopulationPlan& plan);
+  /// Puts the step together, and makes statements keep derived values up to date.
+  void finish();
+
+  /// Appends to `before` what keeps the changing values of other elements that `code` reads, and what brings its
+  /// inputs up to date. `code` then reads those. With `in_place`, it goes on reading neurons' variables directly.
+  void snapshot(Block& code, Block& before, bool in_place = false, bool all_may_change = false);
+  void snapshot_equations(std::vector<model::Equation>& equations, Block& before);
+  /// Appends a statement, with whatever must be done before and after it.
+  void add_statement(model::Statement statement, Block& out);
+  /// Integrates equations as those of `group`. Gives the updates, and appends to `before` what prepares for them.
+  Block integrate(GroupId group, std::vector<model::Equation> equations, model::Method method, Block& before,
+                  std::string& chosen);
+  /// The field in which synapse code gathers what it sends to a neuron's variable.
+  VariableId arriving(VariableId variable);
+
+  Composer make;
+  Freshness fresh;
+  const Options& options;
+  Diagnostics& diagnostics;
+  /// The variables that statements assign other than all at once and alike.
+  std::set<VariableId> assigned_in_part;
+
+ private:
+  /// A sum over the synapses of one connection, for each neuron at one end.
+  struct Sum {
+    GroupId connection{};
+    Side side{};
+    ExprId value{};
+    size_t derived = 0;
+    Span span;
+  };
+  /// The recent values of an expression, for each neuron of a population.
+  struct History {
+    size_t derived = 0;
+    GroupId connection{};
+    ExprId original{}, values{}, delay{}, rows{}, newest{}, depth{}, shortest{};
+    Span span;
+  };
+
+  // inputs.cpp
+  void replace_inputs();
+  ExprId input_value(VariableId input);
+  ExprId add_sum(GroupId connection, const model::Flow& flow, ExprId value);
+  ExprId past_value(const model::Expr& past);
+  void define_sums();
+  void define_histories();
+  void start_histories(Block& out, std::optional<VariableId> changed_delay);
+
+  // lockstep.cpp
+  void find_lockstep();
+  void update_asynchronously(GroupId population, Block body, Block& out);
+  Block collection(GroupId population);
+  void compose_steps();
+
+  // protocol.cpp
+  void rewrite_protocol();
+  bool is_read_of_synapses(ExprId id) const;
+  ExprId read_synapses(ExprId expr, Block& before);
+  void add_assignment(const model::Assign& assign, Block& out);
+  void add_run(const model::Run& run, Block& out);
+
+  Plan& plan_;
+  std::map<GroupId, std::unique_ptr<Synapses>> synapses_;
+  std::set<VariableId> assigned_;
+  std::set<GroupId> lockstep_;
+  std::map<VariableId, ExprId> inputs_;
+  std::vector<VariableId> open_inputs_;
+  std::unique_ptr<model::Rewriter> without_inputs_;
+  std::map<VariableId, Sum> sums_;
+  std::deque<History> histories_;
+  std::map<VariableId, VariableId> arriving_;
+  std::vector<std::pair<uint32_t, VariableId>> delay_changes_;  ///< The routines to run when statements assign delays.
+  uint32_t before_step_ = 0;
+  bool steps_by_itself_ = false;
+  /// The parts of a step, in the order that they run.
+  Block at_start_, integration_, before_handlers_, neuron_handlers_, before_firing_;
+};
+
+}  // namespace nnm::plan

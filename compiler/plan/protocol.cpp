@@ -1,0 +1,146 @@
+// Statements see the network as if everything in it were always up to date.
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/synapses.h"
+
+namespace nnm::plan {
+
+bool Network::is_read_of_synapses(ExprId id) const {
+  // A sum belongs to the synapses being visited unless it is within a read of all of a connection's.
+  return make.mentions(id, {Op::SynapseSum}) &&
+         !model::any_own_part(make.model, id, [](const model::Expr& part) { return part.op == Op::SynapseSum; });
+}
+
+ExprId Network::read_synapses(ExprId expr, Block& before) {
+  model::Model& model = make.model;
+  const auto holder = [&](ExprId id) {
+    return model[id].op == Op::Over ? synapses_.find(model[id].group()) : synapses_.end();
+  };
+  model::Rewriter read(model, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& part = model[id];
+    if (const auto synapses = holder(id); synapses != synapses_.end())
+      return synapses->second->read(part.operands[0], false, before);
+    if (part.op != Op::Reduce || part.number >= 0) return std::nullopt;
+    const model::Reduction reduction = model[part.site()].reduction;
+    const auto synapses = holder(part.operands[0]);
+    if (synapses == synapses_.end() || reduction == model::Reduction::Argmin || reduction == model::Reduction::Argmax)
+      return std::nullopt;
+    const ExprId values = synapses->second->read(model[part.operands[0]].operands[0], true, before);
+    return model.expressions.rebuild(id, {&values, 1});
+  });
+  const Span span = make.span;
+  const ExprId result = synapses_.empty() ? expr : read(expr);
+  make.span = span;
+  fresh.ensure({make.when(result, {})}, before);
+  return result;
+}
+
+void Network::add_assignment(const model::Assign& assign, Block& out) {
+  model::Model& model = make.model;
+  const VariableId variable = model::assigned_variable(model, assign.target);
+  const Span span = make.span;
+  const auto group = model[variable].group;
+  const auto holder = group && model[assign.target].op != Op::Own ? synapses_.find(*group) : synapses_.end();
+  if (model[variable].role != model::Variable::Role::Internal && model[assign.target].op != Op::Own)
+    for (const auto& [id, synapses] : synapses_) synapses->prepare_for_change(variable, out);
+  make.span = span;
+  if (holder == synapses_.end()) {
+    const ExprId value = read_synapses(assign.value, out);
+    out.push_back({span, model::Assign{read_synapses(assign.target, out), value}});
+    return;
+  }
+  holder->second->write(assign, out);
+  if (std::ranges::find(histories_, model.value_of(variable), &History::delay) == histories_.end()) return;
+  delay_changes_.emplace_back(make.add_routine("change delays", {}, Routine::Use::Occasional), variable);
+  out.push_back(make.invoke(delay_changes_.back().first));
+}
+
+void Network::add_run(const model::Run& run, Block& out) {
+  const ExprId steps = read_synapses(run.steps, out);
+  Block test;
+  const auto until = run.until ? std::optional(read_synapses(*run.until, test)) : std::nullopt;
+  // With nothing for the scheduler to do, a single step is just its routine.
+  if (steps_by_itself_ && !until && make.model.expressions.constant(steps) == 1.0)
+    return out.push_back(make.invoke(before_step_));
+  if (test.empty()) return out.push_back({make.span, model::Run{steps, until}});
+  const ExprId limit = make.global("steps", Type::Int);
+  out.push_back(make.assign(limit, steps));
+  test.insert(test.begin(), {make.span, model::Run{make.integer(1)}});
+  test.push_back(make.when(until.value(), {{make.span, model::Break{}}}));
+  append(out, make.count(make.global("step", Type::Int), limit, std::move(test)));
+}
+
+void Network::add_statement(model::Statement statement, Block& out) {
+  make.span = statement.span;
+  if (const auto* assign = std::get_if<model::Assign>(&statement.node)) return add_assignment(*assign, out);
+  if (const auto* run = std::get_if<model::Run>(&statement.node)) return add_run(*run, out);
+  if (const auto* clear = std::get_if<model::ClearSpikes>(&statement.node)) {
+    PopulationPlan& plan = plan_.populations.at(clear->group);
+    plan.is_cleared = true;
+    const Block code{make.perform(Request{runtime::NetworkService::ClearSpikes, clear->group})};
+    return out.push_back(make.invoke(make.add_routine("clear spikes", code, Routine::Use::Occasional)));
+  }
+  const auto rewrite_block = [&](Block& block) {
+    for (model::Statement& inner : std::exchange(block, {})) add_statement(std::move(inner), block);
+    make.span = statement.span;
+  };
+  if (auto* branch = std::get_if<model::If>(&statement.node)) {
+    branch->condition = read_synapses(branch->condition, out);
+    rewrite_block(branch->if_true);
+    rewrite_block(branch->if_false);
+  } else if (auto* loop = std::get_if<model::Loop>(&statement.node)) {
+    Block test;
+    loop->condition = read_synapses(loop->condition, test);
+    rewrite_block(loop->body);
+    rewrite_block(loop->next);
+    if (!test.empty()) {
+      test.push_back(make.when(std::exchange(loop->condition, make.boolean(true)), {}, {{make.span, model::Break{}}}));
+      loop->body.insert(loop->body.begin(), test.begin(), test.end());
+    }
+  } else if (auto* each = std::get_if<model::Each>(&statement.node)) {
+    for (const VariableId variable : model::assigned_variables(make.model, each->body))
+      for (const auto& [id, synapses] : synapses_) synapses->prepare_for_change(variable, out);
+    if (each->indices) each->indices = read_synapses(*each->indices, out);
+    snapshot(each->body, out, false, true);
+  } else if (auto* record = std::get_if<model::RecordValues>(&statement.node)) {
+    Block sample;
+    record->value = read_synapses(record->value, sample);
+    record->interval = read_synapses(record->interval, out);
+    if (!sample.empty())
+      make.plan.before_samples[record->name] =
+          make.add_routine("prepare " + record->name, std::move(sample), Routine::Use::Occasional);
+  } else if (auto* call = std::get_if<model::Call>(&statement.node)) {
+    // A procedure borrows a plain array, but these may change while it runs.
+    for (ExprId& argument : call->arguments) {
+      const ExprId read = read_synapses(argument, out);
+      const bool is_view = read != argument && make.model[read].op == Op::Read && make.model[read].rank > 0;
+      argument = is_view ? make.element(read, {make.everything()}) : read;
+    }
+  } else {
+    model::for_each_expression(statement, [&](ExprId& expr) { expr = read_synapses(expr, out); });
+  }
+  out.push_back(std::move(statement));
+}
+
+void Network::rewrite_protocol() {
+  model::Model& model = make.model;
+  const auto is_idle = [&](const auto& entry) {
+    const model::Population& population = *model[entry.first].population();
+    return !population.firing && !population.replay && entry.second.step.empty() && entry.second.ports.empty() &&
+           entry.second.prepare_arrays.empty() && entry.second.prepare_shared.empty();
+  };
+  bool records = false;
+  model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {
+    records |= std::holds_alternative<model::RecordValues>(statement.node) ||
+               std::holds_alternative<model::RecordSpikes>(statement.node);
+  });
+  steps_by_itself_ = !lockstep_.empty() && !records && arriving_.empty() && make.plan.taps.empty() &&
+                     std::ranges::all_of(plan_.populations, is_idle);
+  model::for_each_protocol(model, [&](Block& block) {
+    for (model::Statement& statement : std::exchange(block, {})) add_statement(std::move(statement), block);
+  });
+}
+
+}  // namespace nnm::plan

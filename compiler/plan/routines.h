@@ -1,0 +1,129 @@
+// The code that joins groups together: what a step does around the populations' own kernels.
+//
+// It is written as statements. What statements cannot say, such as a pass over synapses, is an operation, which an
+// `Invoke` with `operation_flag` set stands for.
+#pragma once
+#include <map>
+#include <variant>
+
+#include "compiler/model/model.h"
+#include "runtime/abi.h"
+
+namespace nnm::plan {
+
+inline constexpr uint32_t operation_flag = 1U << 31;
+
+/// Locals that are the same for a whole row or pass, with their values.
+using Invariants = std::vector<std::pair<model::VariableId, model::ExprId>>;
+
+/// Runs a block on a population, or on one neuron of it.
+struct NeuronPass {
+  model::GroupId group{};
+  std::optional<model::ExprId> neuron;
+  model::Block body;
+  Invariants invariants;
+  bool is_exact = false;  ///< Whether to compute at 64 bits, whatever the precision.
+};
+
+/// Some of a connection's synapses.
+struct Domain {
+  enum class Kind : uint8_t { All, OfNeuron, Queued };
+  Kind kind = Kind::All;
+  model::Side side = model::Side::Post;  ///< The end that `neuron` is at.
+  model::ExprId neuron{};                ///< For `Queued`, the number of events.
+  uint32_t queue = 0;
+};
+
+/// Sums a value over synapses into a variable of the neurons at one end.
+struct Scatter {
+  model::ExprId value{};  ///< Evaluated after the pass's block.
+  model::Side side = model::Side::Post;
+  model::VariableId destination{};
+  bool replaces = false;  ///< Whether to start from zero, rather than add.
+};
+
+struct SynapsePass {
+  /// Stores a value at a place in a global array.
+  struct Export {
+    model::ExprId value{}, place{};
+    model::VariableId array{};
+  };
+
+  model::GroupId group{};
+  Domain domain;
+  model::Block body;
+  std::vector<Scatter> scatters;
+  std::optional<Export> exported;
+  Invariants invariants;
+  bool is_exact = false;
+};
+
+/// Runs statements for each spike that a tap shows, with `neuron` set to the one that fired.
+struct ForSpikes {
+  uint32_t tap = 0;
+  model::VariableId neuron{};
+  model::Block body;
+};
+
+/// Asks the runtime for something. An array among the arguments is passed as its data.
+struct Request {
+  runtime::NetworkService service{};
+  std::optional<model::GroupId> population;  ///< Passed first, if present.
+  std::vector<model::ExprId> arguments;
+  std::optional<model::VariableId> result;
+};
+
+/// Makes a global array a view of a variable of the synapses.
+struct Alias {
+  model::VariableId array{}, field{};
+  std::vector<model::ExprId> extents;
+};
+
+/// Adds 1 to the count of steps.
+struct Advance {};
+
+using Operation = std::variant<NeuronPass, SynapsePass, ForSpikes, Request, Alias, Advance>;
+
+struct Routine {
+  enum class Use : uint8_t { Setup, Occasional, EachStep };
+  std::string name;
+  model::Block body;
+  Use use = Use::EachStep;
+};
+
+/// How the synapses of a connection that runs generated code are kept.
+struct SynapseLayout {
+  model::Side rows = model::Side::Post;
+  bool needs_columns = false;
+  std::optional<model::VariableId> places;  ///< Each synapse's place in the order that users see.
+  std::optional<model::ExprId> key;         ///< What draws depend on, where pairs of neurons recur.
+  /// What was chosen and why, by topic. A slow path names the line that forced it.
+  struct Choice {
+    std::string topic, text;
+    std::optional<Span> cause;
+  };
+  std::vector<Choice> choices;
+};
+
+struct NetworkPlan {
+  struct Tap {
+    model::GroupId population{}, connection{};
+    model::VariableId lag{};
+  };
+  struct Queue {
+    model::GroupId connection{};
+    model::VariableId delays{}, wait{};
+  };
+
+  std::deque<Routine> routines;
+  std::deque<Operation> operations;
+  std::optional<uint32_t> before_step, after_step;
+  std::map<std::string, uint32_t> before_samples;  ///< By the name of the recording.
+  std::map<model::GroupId, SynapseLayout> layouts;
+  std::vector<Tap> taps;
+  std::vector<Queue> queues;
+  /// The flags to set when a variable is assigned, so that what was derived from it is made again.
+  std::map<model::VariableId, std::vector<model::VariableId>> dependents;
+};
+
+}  // namespace nnm::plan

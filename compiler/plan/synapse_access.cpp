@@ -1,0 +1,145 @@
+// The first values of synapses, and how statements read and write them.
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/synapses.h"
+
+namespace nnm::plan {
+
+ExprId Synapses::steps_of(ExprId delay) {
+  const auto [entry, is_new] = steps_.try_emplace(delay);
+  if (is_new)
+    entry->second = model::varies_by_element(model_, delay) ? make_.field(id_, "delay in steps", Type::Int)
+                                                            : make_.global("delay in steps", Type::Int);
+  return entry->second;
+}
+
+void Synapses::measure_delays(Block& out) {
+  for (const auto& [delay, steps] : steps_) {
+    const Span span = model_[make_.id(delay)].span;
+    const model::SiteId site = model_.add(model::Site{.span = span, .subject = "a delay"});
+    const ExprId rounded = model_.expressions.intern(
+        {.op = Op::Steps, .type = Type::Int, .id = static_cast<int64_t>(site), .operands = {delay}});
+    const ExprId survives = make_.apply(
+        Op::Or, {make_.apply(Op::Equal, {delay, make_.real(0)}), make_.apply(Op::Less, {make_.integer(0), steps})});
+    Block code{make_.assign(steps, rounded),
+               make_.refuse_unless(survives, span, "bad-duration", "this delay is above 0, but would round to 0 steps"),
+               make_.refuse_unless(make_.apply(Op::LessEqual, {steps, make_.integer(1'000'000)}), span, "bad-duration",
+                                   "a delay can be at most 1,000,000 steps")};
+    model_[steps].op == Op::Own ? emit({.body = std::move(code)}, out) : append(out, std::move(code));
+  }
+}
+
+ExprId Synapses::extreme_steps(ExprId delay, model::Reduction extreme) {
+  const ExprId steps = steps_of(delay);
+  if (model_[steps].op != Op::Own) return steps;
+  Block nothing;
+  const ExprId found = make_.reduce(extreme, read(steps, true, nothing));
+  const ExprId whole =
+      model_.expressions.intern({.op = Op::Whole, .type = Type::Int, .id = model_[found].id, .operands = {found}});
+  return make_.apply(Op::Select,
+                     {make_.apply(Op::Less, {make_.integer(0), make_.size_of(id_)}), whole, make_.integer(1)});
+}
+
+void Synapses::initialise(Block& out) {
+  make_.span = group_.span;
+  Block first;
+  for (const auto& [variable, value] : connection().first_values) {
+    const ExprId own = model_.value_of(variable);
+    const Side side = end(Side::Pre).fields.contains(variable) ? Side::Pre : Side::Post;
+    if (const auto moved = end(side).fields.find(variable); moved != end(side).fields.end())
+      make_.pass(population(side), {make_.assign(moved->second, value)}, out, std::nullopt, true);
+    else if (model_[variable].varies_by_element)
+      first.push_back({model_[variable].span,
+                       model::Assign{own, model::Rewriter(model_, [&](ExprId id) -> std::optional<ExprId> {
+                                       if (model_[id].op == Op::Over) return id;
+                                       return model_[id].op == Op::Index ? std::optional(place()) : std::nullopt;
+                                     })(value)}});
+  }
+  if (!first.empty()) emit({.body = std::move(first), .is_exact = true}, out);
+  steps_of(model_.value_of(connection().delay));
+  measure_delays(out);
+  append(out, setup_);
+}
+
+ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
+  make_.span = group_.span;
+  const model::Expr& node = model_[expr];
+  const bool is_field = node.op == Op::Own && model_[node.variable()].varies_by_element && present_value(expr) == expr;
+  if (!is_field || model_[node.variable()].changes_while_running) settle(before);
+  std::vector<ExprId> extents{make_.size_of(id_)};
+  if (connection().is_matrix && !in_any_order) extents = {connection().target.count, connection().source.count};
+  const bool is_in_order = layout_.rows == Side::Post && connection().rule != model::Rule::Pairs;
+  const bool is_narrow = node.type == Type::Real && network_.options.precision == Precision::F32 && is_field &&
+                         !model_[node.variable()].is_time;
+  if (is_field && !is_narrow && (is_in_order || in_any_order)) {
+    const auto [view, is_new] = views_.try_emplace({node.variable(), extents.size() == 2});
+    if (is_new) {
+      view->second = make_.global(model_[node.variable()].name, node.type, static_cast<int>(extents.size()));
+      setup_.push_back(make_.perform(Alias{make_.id(view->second), node.variable(), extents}));
+    }
+    return view->second;
+  }
+  const ExprId array = make_.global("synapses", node.type, static_cast<int>(extents.size()));
+  Block value{make_.assign(array, present_value(expr))};
+  network_.snapshot(value, before, true);
+  const ExprId zero = node.type == Type::Real  ? make_.real(0)
+                      : node.type == Type::Int ? make_.integer(0)
+                                               : make_.boolean(false);
+  Block code{make_.assign(array, make_.fill(zero, extents))};
+  const ExprId exported = compute_sums(std::get<model::Assign>(value.front().node).value, {}, code);
+  emit({.exported = {{exported, in_any_order ? make_.leaf(Op::Index) : place(), make_.id(array)}}}, code);
+  before.push_back(make_.invoke(make_.add_routine("read " + group_.name, std::move(code), Routine::Use::Occasional)));
+  return array;
+}
+
+void Synapses::write(const model::Assign& assign, Block& out) {
+  const Span span = make_.span;
+  const VariableId variable = model::assigned_variable(model_, assign.target);
+  const ExprId own = model_.value_of(variable);
+  const bool is_whole = model_[assign.target].op == Op::Over;
+  const ExprId value = is_whole ? model::shared_value(model_, assign.value).value_or(assign.value) : assign.value;
+  const auto add = [&](ExprId target, ExprId stored) {
+    network_.add_statement({span, model::Assign{target, stored}}, out);
+  };
+  for (const Side side : {Side::Pre, Side::Post})
+    if (const auto moved = end(side).fields.find(variable); moved != end(side).fields.end())
+      return add(make_.over(population(side), moved->second), value);
+  if (!model_[variable].varies_by_element) return add(own, value);
+
+  settle(out);
+  const ExprId array = read(own, false, out);
+  const std::function<ExprId(ExprId)> in_array = [&](ExprId target) {
+    if (model_[target].op == Op::Over) return array;
+    auto operands = model_[target].operands;
+    operands[0] = in_array(operands[0]);
+    return model_.expressions.rebuild(target, {operands.data(), operands.size()});
+  };
+  // A slice keeps the array's shape, whatever is assigned to it.
+  const ExprId target = is_whole ? make_.element(array, {make_.everything()}) : in_array(assign.target);
+  add(target, model::Rewriter(model_, [&](ExprId id) {
+        return id == assign.target ? std::optional(target) : std::nullopt;
+      })(value));
+
+  Block code;
+  if (std::ranges::none_of(views_, [&](const auto& view) { return view.second == array; })) {
+    // A matrix is read as one long first row.
+    const ExprId written =
+        model_[array].rank == 1 ? make_.element(array, {place()}) : make_.element(array, {make_.integer(0), place()});
+    change({}, {{span, model::Assign{own, written}}}, code);
+  }
+  if (steps_.contains(own)) measure_delays(code);
+  if (!code.empty())
+    out.push_back(make_.invoke(make_.add_routine("write " + group_.name, std::move(code), Routine::Use::Occasional)));
+}
+
+void Synapses::share_dependents() {
+  auto& dependents = make_.plan.dependents;
+  for (const auto& [key, view] : views_) {
+    std::ranges::copy(std::vector(dependents[make_.id(view)]), std::back_inserter(dependents[key.first]));
+  }
+  for (const auto& [key, view] : views_) dependents[make_.id(view)] = dependents[key.first];
+}
+
+}  // namespace nnm::plan

@@ -1,0 +1,146 @@
+// What synapses do at spikes.
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/placement.h"
+#include "compiler/plan/synapses.h"
+
+namespace nnm::plan {
+
+using runtime::NetworkService;
+using Role = model::Variable::Role;
+
+void Synapses::split_handlers() {
+  for (const model::Handler& handler : connection().handlers) {
+    const auto runs_with = [&](const Event& event) {
+      return event.handler.event == handler.event && event.handler.is_arrival == handler.is_arrival &&
+             event.handler.wait == handler.wait;
+    };
+    const auto event = std::ranges::find_if(events_, runs_with);
+    event == events_.end() ? events_.push_back({handler}) : append(event->handler.body, handler.body);
+  }
+  for (Event& event : events_) {
+    const Side side = event.handler.event;
+    const End& home = end(side);
+    Block& body = event.handler.body;
+    const auto renamed = [&](Block block, const std::map<VariableId, ExprId>& names) {
+      model::Rewriter rename(model_, [&](ExprId id) -> std::optional<ExprId> {
+        if (model_[id].op == Op::Over) return id;
+        return model_[id].op == Op::Own && names.contains(model_[id].variable())
+                   ? std::optional(names.at(model_[id].variable()))
+                   : std::nullopt;
+      });
+      model::for_each_expression(block, [&](ExprId& expr) { expr = rename(expr); });
+      return block;
+    };
+    const auto assigns = [&](const model::Statement& statement, const std::function<bool(VariableId)>& test) {
+      const auto* assign = std::get_if<model::Assign>(&statement.node);
+      return assign != nullptr && test(model_[assign->target].variable());
+    };
+    const auto is_local = [&](VariableId variable) { return model_[variable].role == Role::Local; };
+
+    event.at_neuron = slice(
+        model_, body,
+        [&](const model::Statement& statement) {
+          return assigns(statement, [&](VariableId variable) { return home.fields.contains(variable); });
+        },
+        is_local);
+    model::for_each_expression(event.at_neuron, [&](ExprId& expr) { expr = at_neuron(make_, expr, side); });
+    event.at_neuron = renamed(std::move(event.at_neuron), home.fields);
+
+    // Each synapse works on its own copy of the variables that are kept for the neuron.
+    std::map<VariableId, ExprId> copies;
+    Block each;
+    for (const auto& [variable, field] : home.fields) {
+      const ExprId copy = copies[variable] =
+          make_.local(model_[variable].name, model_[variable].type, model_[variable].is_time);
+      each.push_back(make_.assign(copy, model_.value_of(variable)));
+    }
+    append(each, renamed(std::move(body), copies));
+    const auto has_effect = [&](const model::Statement& statement) {
+      return std::holds_alternative<model::Send>(statement.node) ||
+             std::holds_alternative<model::Refuse>(statement.node) || assigns(statement, std::not_fn(is_local));
+    };
+    body = slice(model_, each, has_effect, is_local);
+  }
+}
+
+void Synapses::handle(Event& event, bool after_firing, Block& out) {
+  const model::Handler& handler = event.handler;
+  const Side side = handler.event;
+  make_.span = handler.span;
+  if (!event.routine) {
+    const ExprId delay = side == Side::Pre ? steps_of(model_.value_of(connection().delay)) : make_.integer(0);
+    const bool is_queued = model::varies_by_element(model_, delay);
+    event.lag = make_.global("lag", Type::Int);
+    setup_.push_back(make_.assign(event.lag, make_.apply(Op::Add, {handler.wait.value_or(make_.integer(0)),
+                                                                   is_queued ? make_.integer(0) : delay})));
+
+    Block body = handler.body;
+    model::for_each_expression(body, [&](ExprId& expr) { expr = from_ends(expr, make_.now()); });
+    Block code;
+    const bool is_deferred = deferral_ && side == Side::Post;
+    if (!is_deferred) network_.snapshot(body, code, true);
+    if (is_queued) {
+      event.queue = make_.plan.queues.size();
+      make_.plan.queues.push_back({id_, make_.id(delay), make_.id(event.lag)});
+      event.count = make_.global("events", Type::Int);
+      run_block({.kind = Domain::Kind::Queued, .neuron = event.count, .queue = *event.queue}, std::move(body), code);
+    } else {
+      network_.snapshot(event.at_neuron, code, true);
+      const ExprId neuron = make_.global("neuron", Type::Int);
+      Block each;
+      if (is_deferred)
+        log_spike(neuron, each);
+      else if (deferral_ && body.empty())
+        settle_row(neuron, each);
+      else
+        run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
+      Block update = event.at_neuron.empty() ? Block{} : catch_up(end(side).lazy, make_.now());
+      append(update, event.at_neuron);
+      if (deferral_ && side == Side::Pre)
+        update.push_back(
+            make_.assign(deferral_->pending_from, make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)})));
+      make_.pass(population(side), std::move(update), each, neuron);
+      make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
+      code.push_back(make_.perform(
+          ForSpikes{static_cast<uint32_t>(make_.plan.taps.size() - 1), make_.id(neuron), std::move(each)}));
+      if (is_deferred) code.push_back(make_.assign(deferral_->logged_until, make_.now()));
+    }
+    event.routine =
+        make_.add_routine((side == Side::Pre ? "on pre of " : "on post of ") + group_.name, std::move(code));
+  }
+
+  Block run{make_.invoke(*event.routine)};
+  if (event.queue) {
+    out.push_back(make_.perform(Request{after_firing ? NetworkService::Enqueue : NetworkService::Dequeue,
+                                        std::nullopt,
+                                        {make_.integer(*event.queue)},
+                                        make_.id(event.count)}));
+    out.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), event.count}), std::move(run)));
+  } else if (handler.is_arrival) {
+    const ExprId is_undelayed = make_.apply(Op::Equal, {event.lag, make_.integer(0)});
+    out.push_back(make_.when(after_firing ? is_undelayed : make_.apply(Op::Not, {is_undelayed}), std::move(run)));
+  } else {
+    append(out, std::move(run));
+  }
+}
+
+void Synapses::handle_arrivals(Block& out) {
+  for (Event& event : events_)
+    if (event.handler.is_arrival) handle(event, false, out);
+}
+
+void Synapses::handle_firing(bool arrivals, Block& out) {
+  for (Event& event : events_)
+    if (event.handler.is_arrival == arrivals) handle(event, true, out);
+}
+
+void Synapses::plan_events() {
+  make_.span = group_.span;
+  split_handlers();
+  if (!network_.options.plain) choose_deferral();
+}
+
+}  // namespace nnm::plan

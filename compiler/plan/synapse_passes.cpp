@@ -1,0 +1,220 @@
+// Passes over synapses. A handler runs statement by statement on all of them together, so it is cut wherever a sum
+// must see the statements before it.
+#include <algorithm>
+
+#include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/placement.h"
+#include "compiler/plan/synapses.h"
+
+namespace nnm::plan {
+
+using Role = model::Variable::Role;
+
+bool Synapses::is_uniform(ExprId expr) const {
+  return !model::varies_by_element(model_, expr) && !make_.mentions(expr, {Op::SynapseSum});
+}
+
+ExprId Synapses::place() {
+  const auto position = [&](Side side) {
+    const model::Selection& selection = end_of(connection(), side);
+    const ExprId offset = make_.apply(Op::Subtract, {make_.leaf(leaf_of(side)), selection.start});
+    return selection.is_contiguous ? offset : make_.apply(Op::FloorDivide, {offset, selection.stride});
+  };
+  if (layout_.rows == Side::Post && connection().rule != model::Rule::Pairs) return make_.leaf(Op::Index);
+  if (connection().is_matrix)
+    return make_.apply(
+        Op::Add, {make_.apply(Op::Multiply, {position(Side::Post), connection().source.count}), position(Side::Pre)});
+  if (!layout_.places) layout_.places = make_.id(make_.field(id_, "place", Type::Int));
+  return model_.value_of(*layout_.places);
+}
+
+void Synapses::emit(SynapsePass pass, Block& out) {
+  pass.group = id_;
+  const Domain& domain = pass.domain;
+  if (domain.kind == Domain::Kind::OfNeuron && domain.side != layout_.rows) layout_.needs_columns = true;
+  std::vector<ExprId*> others;
+  for (Scatter& scatter : pass.scatters) others.push_back(&scatter.value);
+  if (pass.exported) others.push_back(&pass.exported->value);
+  if (domain.kind != Domain::Kind::Queued)
+    make_.hoist_invariants(pass.body, others, domain.kind == Domain::Kind::All ? layout_.rows : domain.side,
+                           pass.invariants);
+  out.push_back(make_.perform(std::move(pass)));
+}
+
+void Synapses::sum(ExprId value, Side side, VariableId destination, const Domain& domain, Block& out) {
+  value = compute_sums(present_value(value), {}, out);
+  const bool is_one_neurons = domain.kind == Domain::Kind::OfNeuron && domain.side == side;
+  emit({.domain = is_one_neurons ? domain : Domain{}, .scatters = {{value, side, destination, true}}}, out);
+}
+
+ExprId Synapses::compute_sums(ExprId expr, const Domain& domain, Block& out) {
+  return model::Rewriter(model_, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& part = model_[id];
+    if (part.op != Op::SynapseSum) return std::nullopt;
+    const auto side = static_cast<Side>(part.number);
+    const ExprId total = make_.field(population(side), "sum", Type::Real);
+    sum(part.operands[0], side, make_.id(total), domain, out);
+    return make_.over(population(side), total);
+  })(expr);
+}
+
+void Synapses::change(const Domain& domain, Block body, Block& out) {
+  if (body.empty()) return;
+  SynapsePass pass{.domain = domain};
+  const std::vector<VariableId> mentioned = model::mentioned_variables(model_, body);
+  if (deferral_ && domain.kind == Domain::Kind::OfNeuron) pass.body = replay();
+  if (std::ranges::any_of(lazy_.equations, [&](const model::Equation& lazy) {
+        return std::ranges::binary_search(mentioned, lazy.variable);
+      }))
+    append(pass.body, catch_up(lazy_, make_.now()));
+  model::expand_statements(body, [&](model::Statement statement, Block& expanded) {
+    const auto* send = std::get_if<model::Send>(&statement.node);
+    if (send == nullptr) return expanded.push_back(std::move(statement));
+    receivers.insert(send->variable);
+    const VariableId destination = network_.arriving(send->variable);
+    auto scatter = std::ranges::find_if(
+        pass.scatters, [&](const Scatter& each) { return each.destination == destination && each.side == send->side; });
+    if (scatter == pass.scatters.end()) {
+      scatter = pass.scatters.insert(scatter, {make_.local("sent", Type::Real), send->side, destination});
+      pass.body.push_back(make_.assign(scatter->value, make_.real(0)));
+    }
+    expanded.push_back(
+        {statement.span, model::Assign{scatter->value, make_.apply(Op::Add, {scatter->value, send->value})}});
+  });
+  append(pass.body, std::move(body));
+  emit(std::move(pass), out);
+}
+
+Block Synapses::promote_locals(Block block) {
+  std::set<VariableId> uniform;
+  for (const VariableId variable : model::assigned_variables(model_, block))
+    if (model_[variable].role == Role::Local) uniform.insert(variable);
+  const std::set<VariableId> locals = uniform;
+  const auto is_alike = [&](ExprId expr) {
+    return depends_only_on_end(model_, expr, Side::Pre, uniform) &&
+           depends_only_on_end(model_, expr, Side::Post, uniform);
+  };
+  const std::function<bool(const Block&, bool)> prune = [&](const Block& statements, bool alike) {
+    bool leaves_alike = true;
+    for (const model::Statement& statement : statements) {
+      if (const auto* assign = std::get_if<model::Assign>(&statement.node)) {
+        if (!alike || !is_alike(assign->value)) uniform.erase(model_[assign->target].variable());
+      } else if (const auto* branch = std::get_if<model::If>(&statement.node)) {
+        for (const Block* body : {&branch->if_true, &branch->if_false})
+          leaves_alike &= prune(*body, alike && is_alike(branch->condition));
+      } else if (const auto* loop = std::get_if<model::Loop>(&statement.node)) {
+        const bool repeats_alike = alike && is_alike(loop->condition) && prune(loop->body, alike);
+        for (const Block* body : {&loop->body, &loop->next}) prune(*body, repeats_alike);
+      } else if (std::holds_alternative<model::Break>(statement.node) ||
+                 std::holds_alternative<model::Continue>(statement.node)) {
+        leaves_alike &= alike;
+      }
+    }
+    return leaves_alike;
+  };
+  for (size_t before = SIZE_MAX; before != uniform.size(); prune(block, true)) before = uniform.size();
+
+  std::map<ExprId, ExprId> promoted;
+  for (const VariableId local : locals) {
+    const model::Variable& old = model_[local];
+    promoted.emplace(model_.value_of(local), uniform.contains(local)
+                                                 ? make_.global(old.name, old.type)
+                                                 : make_.field(id_, old.name, old.type, old.is_time));
+  }
+  model::Rewriter rename(model_,
+                         [&](ExprId id) { return promoted.contains(id) ? std::optional(promoted[id]) : std::nullopt; });
+  model::for_each_expression(block, [&](ExprId& expr) { expr = rename(expr); });
+  return block;
+}
+
+void Synapses::run_block(const Domain& domain, Block body, Block& out) {
+  const bool has_sums = make_.mentions(body, {Op::SynapseSum});
+  const auto assigns_local = [&](const model::Statement& statement) {
+    const auto* assign = std::get_if<model::Assign>(&statement.node);
+    return assign != nullptr && model_[assign->target].op == Op::Read;
+  };
+  if (has_sums) return lift(domain, promote_locals(std::move(body)), out);
+  if (domain.kind != Domain::Kind::All || std::ranges::any_of(body, assigns_local))
+    return change(domain, std::move(body), out);
+  // A branch that all synapses take alike, such as that of `every`, is decided before any of them is visited.
+  Block segment;
+  for (model::Statement& statement : body) {
+    auto* branch = std::get_if<model::If>(&statement.node);
+    if (branch == nullptr || !is_uniform(branch->condition)) {
+      segment.push_back(std::move(statement));
+      continue;
+    }
+    change(domain, std::exchange(segment, {}), out);
+    for (Block* inner : model::blocks_within(statement)) run_block(domain, std::exchange(*inner, {}), *inner);
+    out.push_back(std::move(statement));
+  }
+  change(domain, std::move(segment), out);
+}
+
+void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
+  const auto is_for_all = [&](const model::Statement& statement) {
+    const auto* assign = std::get_if<model::Assign>(&statement.node);
+    return assign != nullptr ? model_[assign->target].op == Op::Read
+                             : std::holds_alternative<model::Break>(statement.node) ||
+                                   std::holds_alternative<model::Continue>(statement.node);
+  };
+  Block segment;
+  const auto flush = [&] { change(domain, std::exchange(segment, {}), out); };
+  for (model::Statement statement : block) {
+    auto* branch = std::get_if<model::If>(&statement.node);
+    auto* loop = std::get_if<model::Loop>(&statement.node);
+    const bool has_sums = make_.mentions(Block{statement}, {Op::SynapseSum});
+    const bool is_alike =
+        (branch != nullptr && is_uniform(branch->condition)) || (loop != nullptr && is_uniform(loop->condition));
+    if (loop != nullptr && (is_alike ? make_.mentions(loop->body, {Op::Draw}) : has_sums)) {
+      network_.diagnostics.error(statement.span, "misplaced",
+                                 "in a handler with sums over synapses, a loop must repeat alike for all of them, and "
+                                 "cannot draw random numbers");
+    } else if (is_alike || is_for_all(statement)) {
+      flush();
+      for (Block* inner : model::blocks_within(statement)) lift(domain, std::exchange(*inner, {}), *inner);
+      out.push_back(std::move(statement));
+    } else if (branch != nullptr && has_sums) {
+      // Each synapse remembers its branch, so that the statements of both can run one by one.
+      const ExprId taken = make_.field(id_, "taken", Type::Bool);
+      Block flat{make_.assign(taken, branch->condition)};
+      const std::function<void(ExprId, const Block&)> spread = [&](ExprId condition, const Block& body) {
+        for (const model::Statement& inner : body) {
+          if (const auto* assign = std::get_if<model::Assign>(&inner.node)) {
+            flat.push_back({inner.span, model::Assign{assign->target, make_.apply(Op::Select, {condition, assign->value,
+                                                                                               assign->target})}});
+          } else if (const auto* send = std::get_if<model::Send>(&inner.node)) {
+            flat.push_back({inner.span, model::Send{send->variable, send->side,
+                                                    make_.apply(Op::Select, {condition, send->value, make_.real(0)})}});
+          } else if (const auto* nested = std::get_if<model::If>(&inner.node)) {
+            const ExprId also = make_.field(id_, "taken", Type::Bool);
+            flat.push_back(make_.assign(also, make_.apply(Op::And, {condition, nested->condition})));
+            spread(also, nested->if_true);
+            spread(make_.apply(Op::And, {condition, make_.apply(Op::Not, {also})}), nested->if_false);
+          } else {
+            flat.push_back(make_.mentions(Block{inner}, {Op::SynapseSum}) ? inner : make_.when(condition, {inner}));
+          }
+        }
+      };
+      spread(taken, branch->if_true);
+      spread(make_.apply(Op::Not, {taken}), branch->if_false);
+      flush();
+      lift(domain, flat, out);
+    } else {
+      if (has_sums) flush();
+      model::for_each_expression(statement, [&](ExprId& expr) { expr = compute_sums(expr, domain, out); });
+      segment.push_back(std::move(statement));
+    }
+  }
+  flush();
+}
+
+void Synapses::run_step_handlers(Block& out) {
+  make_.span = group_.span;
+  Block body = group_.on_step;
+  network_.snapshot(body, out, true);
+  run_block({}, std::move(body), out);
+}
+
+}  // namespace nnm::plan

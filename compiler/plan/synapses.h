@@ -1,0 +1,142 @@
+#pragma once
+#include <array>
+
+#include "compiler/plan/network.h"
+
+namespace nnm::plan {
+
+/// The plan for one connection whose synapses run code.
+///
+/// The modeller says what each synapse does at each step. Three things spare most of that work: a variable that is the
+/// same for all the synapses of a neuron is kept once for it; one with a closed form is updated only at events; and
+/// what a target's spike does to a synapse waits until its source next fires.
+class Synapses {
+ public:
+  Synapses(Network& network, GroupId id);
+
+  /// Decides where each variable lives and how it is updated, and rewrites the code that reads it.
+  void place_variables();
+
+  /// Once inputs have been replaced: splits the handlers, and decides whether `on post` can wait.
+  void plan_events();
+
+  // What it adds to each part of a step.
+  void integrate(Block& before, Block& out);
+  void run_step_handlers(Block& out);
+  void handle_arrivals(Block& out);
+  void handle_firing(bool arrivals, Block& out);
+  /// Runs after `Connect`.
+  void initialise(Block& out);
+
+  /// Appends a pass that sums `value` into a variable of the neurons at one end.
+  void sum(ExprId value, Side side, VariableId destination, const Domain& domain, Block& out);
+  /// The number of steps in one of its delays, for the current synapse.
+  ExprId steps_of(ExprId delay);
+  /// The least or the most of them, among all the synapses.
+  ExprId extreme_steps(ExprId delay, model::Reduction extreme);
+
+  /// Visits the equations that are no longer the group's.
+  void for_each_moved_equation(const std::function<void(model::Equation&)>& visit);
+
+  // For statements.
+  /// A global array with the value of `expr` at each synapse, which `before` fills if it has to.
+  ExprId read(ExprId expr, bool in_any_order, Block& before);
+  void write(const model::Assign& assign, Block& out);
+  /// Appends what must precede an assignment to `variable`, if updates that are waiting depend on it.
+  void prepare_for_change(VariableId variable, Block& out);
+  /// Lets assignments through a view count as assignments to its variable.
+  void share_dependents();
+
+  /// The variables that its code sends to at spikes.
+  std::set<VariableId> receivers;
+
+ private:
+  /// Variables that are brought up to date only when needed, from a closed form.
+  struct Lazy {
+    std::vector<model::Equation> equations;
+    ExprId updated{};  ///< The step that their stored values are for.
+  };
+  /// The variables that are kept once for each neuron at one end.
+  struct End {
+    std::map<VariableId, ExprId> fields;
+    std::vector<model::Equation> stepped;
+    Lazy lazy;
+  };
+  /// What each target remembers of its latest spikes, newest first.
+  struct Deferral {
+    Block effect;                                    ///< Of one spike on one synapse.
+    ExprId step{};                                   ///< The local that holds the step of that spike.
+    std::vector<std::pair<ExprId, ExprId>> columns;  ///< Each local that `effect` reads, and its value at the target.
+    std::vector<ExprId> logs;                        ///< An array for each.
+    ExprId pending_from{};                           ///< For each source: the first step whose spikes it has not seen.
+    ExprId logged_until{}, oldest_pending{};
+    uint32_t settle = 0;
+  };
+
+  model::Connection& connection() { return std::get<model::Connection>(group_.kind); }
+  GroupId population(Side side) { return end_of(connection(), side).population; }
+  End& end(Side side) { return ends_[static_cast<size_t>(side)]; }
+  void note(std::string topic, std::string text, std::optional<Span> cause = std::nullopt);
+  std::string names(const std::vector<model::Equation>& equations) const;
+
+  // synapse_variables.cpp
+  void move_to_end(Side side, const std::set<VariableId>& variables);
+  std::optional<Span> needed_at_every_step(const std::vector<VariableId>& variables, bool by_own_equations);
+  std::optional<Span> choose_lazy(std::vector<model::Equation>& equations, Lazy& lazy, GroupId owner,
+                                  const std::vector<VariableId>& variables);
+  std::vector<ExprId> lazy_values(const Lazy& lazy, ExprId step);
+  Block catch_up(const Lazy& lazy, ExprId step);
+  ExprId value_at_end(Side side, VariableId variable, ExprId step);
+  /// `expr` with the variables that live at the ends read from there.
+  ExprId from_ends(ExprId expr, ExprId step);
+  /// Likewise, and with lazy variables at their present values.
+  ExprId present_value(ExprId expr);
+
+  // synapse_passes.cpp
+  void emit(SynapsePass pass, Block& out);
+  void change(const Domain& domain, Block body, Block& out);
+  void run_block(const Domain& domain, Block body, Block& out);
+  void lift(const Domain& domain, const Block& block, Block& out);
+  Block promote_locals(Block block);
+  bool is_uniform(ExprId expr) const;
+  ExprId compute_sums(ExprId expr, const Domain& domain, Block& out);
+  ExprId place();
+
+  void measure_delays(Block& out);
+
+  // synapse_events.cpp and synapse_deferral.cpp
+  void split_handlers();
+  void choose_deferral();
+  std::optional<Span> obstacle_to_deferral(const model::Handler& handler, const Block& effect);
+  Block replay();
+  void log_spike(ExprId target, Block& out);
+  void settle_row(ExprId source, Block& out);
+  void settle(Block& out);
+  struct Event;
+  void handle(Event& event, bool after_firing, Block& out);
+
+  /// Handlers that run together.
+  struct Event {
+    model::Handler handler;  ///< With only what each synapse does.
+    Block at_neuron;         ///< What happens to the variables that are kept for the neuron that fired.
+    std::optional<uint32_t> queue, routine;
+    ExprId lag{}, count{};
+  };
+
+  Network& network_;
+  Composer& make_;
+  model::Model& model_;
+  GroupId id_;
+  model::Group& group_;
+  SynapseLayout& layout_;
+  std::array<End, 2> ends_;
+  Lazy lazy_;
+  std::vector<Event> events_;
+  std::optional<Deferral> deferral_;
+  std::map<ExprId, ExprId> steps_;
+  std::map<std::pair<VariableId, bool>, ExprId> views_;
+  Block setup_;
+  std::optional<uint32_t> flush_;
+};
+
+}  // namespace nnm::plan

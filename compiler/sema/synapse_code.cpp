@@ -1,0 +1,116 @@
+// What a synapse sends, and when.
+#include <algorithm>
+
+#include "compiler/sema/access.h"
+#include "compiler/sema/connections.h"
+#include "compiler/sema/expressions.h"
+#include "compiler/sema/variables.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+using model::Side;
+
+namespace {
+
+model::Connection& connection_of(Scope& scope) {
+  return std::get<model::Connection>(scope.context.model[scope.place.element.value_or(model::GroupId{})].kind);
+}
+
+Side side_of(const Context& context, const Neurons& end) {
+  return context.model[end.picks.front().subscript].op == Op::Pre ? Side::Pre : Side::Post;
+}
+
+model::Send check_send(Scope& scope, const Operand& value, const ast::Expr* named, bool of_spikes) {
+  Context& context = scope.context;
+  Target target{std::get<Neurons>(look_up(scope, {"post"}))};
+  if (named != nullptr) {
+    target = check_target(scope, *named);
+    const auto& picks = target.neurons.picks;
+    const Op leaf = picks.size() == 1 ? context.model[picks[0].subscript].op : Op::Constant;
+    if (!target.variable || (leaf != Op::Pre && leaf != Op::Post))
+      throw Reported(context.error(named->span, "wrong-kind", "a synapse sends to a variable of its own neurons")
+                         .help("write it as `post.g`"));
+  } else if (Symbol* symbol = scope.find({default_target})) {
+    target.variable = {std::get<Quantity>(scope.value_of(*symbol, {})), symbol->span};
+  } else {
+    throw Reported(context.error(value.span, "wrong-kind", "this connection names no variable to send to")
+                       .help("end the connection at one, as in `b.v`, or write `send ... to post.v`"));
+  }
+  const Operand& variable = target.variable.value();
+  require_receiver(context, variable, of_spikes);
+  const std::string subject = fmt::format("what is sent to {}", context.quote(variable.span));
+  require_measure(context, value, {subject, variable.measure, variable.declared});
+  require_rank(context, value, 0, subject);
+  return {context.model[variable.expr].variable(), side_of(context, target.neurons), as_real(context, value)};
+}
+
+/// The value of a member that all synapses share, as the file's settings give it.
+Operand fixed_for_connection(Scope& scope, Operand value, std::string_view subject) {
+  Context& context = scope.context;
+  value.expr = with_first_values(context.model, connection_of(scope), value.expr);
+  require_setting(context, value, subject);
+  if (context.model.expressions.contains(value.expr, [](const model::Expr& part) { return part.op == Op::Draw; }))
+    throw Reported(
+        context.error(value.span, "not-constant", "{} must be the same for all of a connection's synapses", subject));
+  return value;
+}
+
+}  // namespace
+
+ExprId with_first_values(model::Model& model, const model::Connection& connection, ExprId expr) {
+  return model.expressions.rewrite(expr, [&](ExprId part) {
+    const auto first = model[part].op == Op::Own ? connection.first_values.find(model[part].variable())
+                                                 : connection.first_values.end();
+    return first == connection.first_values.end() ? part : first->second;
+  });
+}
+
+void add_send(Scope& scope, const Operand& value, const ast::Expr* target) {
+  scope.add(value.span, check_send(scope, value, target, true));
+}
+
+void add_flow(Scope& scope, const Operand& value, const ast::Expr* target) {
+  const model::Send send = check_send(scope, value, target, false);
+  connection_of(scope).flows.push_back({value.span, send.variable, send.side, send.value});
+}
+
+void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional<Operand>& wait, model::Block body) {
+  Context& context = scope.context;
+  const auto end = std::get<Neurons>(look_up(scope, {event.text}));
+  if (!context.populations[end.group].can_fire)
+    throw Reported(
+        context.error(event.span, "never-fires", "`{}` has no spikes for this to act on", context.model[end.group].name)
+            .help(fmt::format("give `{}` a rule such as `spike when v > threshold`",
+                              context.model[end.group].model_name)));
+  model::Handler handler{event.span, side_of(context, end), event.text == "pre", std::nullopt, std::move(body)};
+  ExprId steps = wait ? as_steps(context, fixed_for_connection(scope, *wait, "a handler's wait"), "a handler's wait")
+                      : context.integer(0);
+  if (handler.is_arrival && handler.event == Side::Post) {
+    const Operand delay = as_operand(context, look_up(scope, {"delay"}), event.span);
+    steps = context.apply(
+        Op::Add,
+        {steps, as_steps(context, fixed_for_connection(scope, delay, "the delay on the way back"), "a delay")});
+  }
+  if (steps != context.integer(0)) handler.wait = add_setting(context, {"wait", event.span}, {steps});
+  connection_of(scope).handlers.push_back(std::move(handler));
+}
+
+void find_plain_connections(model::Model& model) {
+  for (model::Group& group : model.groups) {
+    auto* connection = std::get_if<model::Connection>(&group.kind);
+    if (connection == nullptr || group.variables.size() != 2 || !group.model_name.empty() || !group.equations.empty() ||
+        !group.on_step.empty() || !connection->flows.empty() || connection->handlers.size() != 1)
+      continue;
+    const model::Handler& handler = connection->handlers.front();
+    const auto* send = handler.body.size() == 1 ? std::get_if<model::Send>(&handler.body.front().node) : nullptr;
+    if (send == nullptr || handler.wait || handler.event != Side::Pre || send->side != Side::Post ||
+        send->value != model.value_of(connection->weight))
+      continue;
+    connection->target_variable = send->variable;
+    connection->handlers.clear();
+  }
+}
+
+}  // namespace nnm::sema
