@@ -1,4 +1,4 @@
-# bench.py compiles the ceiling for itself. This target is for linters and profilers.
+# bench.py compiles these programs for itself. The targets are for linters and profilers.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   file(GLOB ceiling_sources CONFIGURE_DEPENDS ceiling/*.cpp)
   add_executable(ceiling EXCLUDE_FROM_ALL ${ceiling_sources})
@@ -8,3 +8,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # g++ 12 warns about its own AVX-512 headers.
   target_compile_options(ceiling PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
+
+foreach(program bandwidth trials)
+  add_executable(plain_${program} EXCLUDE_FROM_ALL plain/${program}.cpp)
+endforeach()

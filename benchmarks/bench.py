@@ -1,4 +1,4 @@
-"""Time NNM beside Brian2 and beside C++ tuned for each workload, and print the ratios.
+"""Time NNM beside Brian2, ANNarchy and NumPy and beside C++ tuned for each workload, and print the ratios.
 
 Only ratios from one run carry over between machines. The targets are set for f64.
 The exit status is 0 whether or not they are met, and 1 if a simulator fails.
@@ -9,9 +9,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from comparisons import COMPARISONS, STANDARD, Settings
+from comparisons import STANDARD, STATIC_COMPARISONS, Settings
+from comparisons_learning import LEARNING_COMPARISONS
 from simulators import RunError, build_ceiling
 from table import Row, format_table
+
+COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--precision", choices=["f64", "f32"], default="f64")
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="take the best of N runs (default: 3)")
     parser.add_argument("--no-brian2", action="store_true", help="leave out Brian2, which takes most of the time")
+    parser.add_argument("--quick", action="store_true", help="shorten the long runs, and repeat only the brief ones")
     arguments = parser.parse_intermixed_args()
     for name in arguments.workloads:
         if name not in COMPARISONS:
@@ -34,27 +38,36 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure(arguments: argparse.Namespace, rows: list[Row]) -> None:
-    """Add each workload's rows as they are measured."""
+def measure(arguments: argparse.Namespace, rows: list[Row]) -> bool:
+    """Add each workload's rows as they are measured. Return whether every workload ran."""
+    complete = True
     with tempfile.TemporaryDirectory(prefix="nnm_ceiling_") as scratch:
         ceiling = None
-        if STANDARD.keys() & arguments.workloads:
+        if {*STANDARD, "brunel_stdp"} & {*arguments.workloads}:
             ceiling = build_ceiling(Path(scratch), arguments.precision)
             if ceiling is None:
                 print("The ceiling needs AVX2 or AVX-512, and is left out.", file=sys.stderr)
         nnmc = arguments.nnmc.resolve()
-        settings = Settings(nnmc, arguments.precision, arguments.repeats, not arguments.no_brian2, ceiling)
+        settings = Settings(
+            nnmc, arguments.precision, arguments.repeats, not arguments.no_brian2, ceiling, arguments.quick
+        )
         for name in arguments.workloads:
             print(f"Timing {name}...", file=sys.stderr)
-            rows += COMPARISONS[name](settings)
+            try:
+                rows += COMPARISONS[name](settings)
+            except RunError as error:
+                print(f"error: {error}", file=sys.stderr)
+                complete = False
+    return complete
 
 
 def main() -> None:
-    """Print the table, or as much of it as was measured before a failure or an interruption."""
+    """Print the table, or as much of it as was measured despite a failure or before an interruption."""
     arguments = parse_arguments()
     rows: list[Row] = []
     try:
-        measure(arguments, rows)
+        if not measure(arguments, rows):
+            sys.exit(1)
     except RunError as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

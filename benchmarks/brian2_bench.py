@@ -32,12 +32,14 @@ import math
 import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import brian2 as b2
 import numpy as np
 from brian2 import second
 from brian2_parts import DT, Indices, Model
+from brian2_rules import PAIRS, REWARD, TRIPLETS
 from brian2_standard import brunel_network, coba, cobahh, cuba, tiny
 from brian2_varied import adex, layers, sheet
 from numpy.typing import NDArray
@@ -50,8 +52,10 @@ WORKLOADS: dict[str, Callable[[int], Model]] = {
     "cuba": cuba,
     "coba": coba,
     "cobahh": cobahh,
-    "brunel": lambda seed: brunel_network(seed, plastic=False),
-    "brunel_stdp": lambda seed: brunel_network(seed, plastic=True),
+    "brunel": partial(brunel_network, None),
+    "brunel_stdp": partial(brunel_network, PAIRS),
+    "brunel_triplet": partial(brunel_network, TRIPLETS),
+    "brunel_reward": partial(brunel_network, REWARD),
     "tiny": tiny,
     "adex": adex,
     "sheet": sheet,

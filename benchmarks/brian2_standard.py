@@ -4,6 +4,7 @@ import brian2 as b2
 import numpy as np
 from brian2 import Hz, ms, mV, nS, pF
 from brian2_parts import DELIVERY_SLOT, Indices, Model, dead_time, projection
+from brian2_rules import REWARD_INTERVAL, Rule
 
 
 def sparse_network(cells: b2.NeuronGroup, excite: str, inhibit: str, delay_steps: int) -> Model:
@@ -108,16 +109,14 @@ def fixed_in_degree(rng: np.random.Generator, sources: int, targets: int, degree
     return drawn[order].astype(np.int32), (order // degree).astype(np.int32)
 
 
-def brunel_network(seed: int, plastic: bool) -> Model:
-    """Brunel's balanced network, with or without STDP between excitatory cells."""
+def brunel_network(rule: Rule | None, seed: int) -> Model:
+    """Brunel's balanced network, with or without plasticity between excitatory cells."""
     delay_steps = 15
     equations = "dv/dt = -v / tau : volt (unless refractory)\n"
     reset = "v = 10*mV\n"
-    if plastic:
-        # With one delay for all synapses the traces can live on the cells,
-        # which spares two variables and two exponentials for each synapse.
-        equations += "darrived/dt = -arrived / tau : 1\ndfired/dt = -fired / tau : 1"
-        reset += "fired += 1"
+    if rule:
+        equations += rule.trace_equations()
+        reset += "\n".join(f"{trace} += 1" for trace in rule.firing_traces)
     cells = b2.NeuronGroup(
         12500,
         equations,
@@ -136,21 +135,19 @@ def brunel_network(seed: int, plastic: bool) -> Model:
     def wire(synapses: b2.Synapses, degree: int) -> None:
         model.wire(synapses, lambda sources, targets: fixed_in_degree(rng, sources, targets, degree))
 
-    static_targets = inhibitory if plastic else cells
+    static_targets = inhibitory if rule else cells
     wire(projection(excitatory, static_targets, "v_post += 0.1*mV", delay_steps), 1000)
     wire(projection(inhibitory, cells, "v_post -= 0.5*mV", delay_steps), 250)
-    if plastic:
-        model.plastic = projection(
-            excitatory,
-            excitatory,
-            "v_post += w\nw -= 2.02e-4 * w * fired_post",
-            delay_steps,
-            model="w : volt",
-            on_post="w += 1e-4 * (0.3*mV - w) * arrived_pre",
-        )
+    if rule:
+        on_pre = f"v_post += w\n{rule.on_pre}"
+        model.plastic = projection(excitatory, excitatory, on_pre, delay_steps, rule.variables, rule.on_post)
         wire(model.plastic, 1000)
         model.plastic.w = "0.1*mV"
-        echo = projection(excitatory, excitatory, "arrived_post += 1", delay_steps)
+        if rule.every_interval:
+            model.plastic.run_regularly(rule.every_interval, dt=REWARD_INTERVAL)
+        count_arrival = "\n".join(f"{trace}_post += 1" for trace in rule.arrival_traces)
+        echo = projection(excitatory, excitatory, count_arrival, delay_steps)
+        echo.pre.order = model.plastic.pre.order + 1  # The rule sees the traces as they were before the arrival.
         echo.connect(j="i")
         model.others.append(echo)
     return model

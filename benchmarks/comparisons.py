@@ -1,4 +1,4 @@
-"""What is measured on each workload, and the targets."""
+"""What is measured on the spiking networks whose weights are fixed, and the targets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,12 +8,13 @@ from pathlib import Path
 from simulators import BENCHMARKS, ROOT, Measurement, Workload, run_brian2, run_ceiling, run_nnm
 from table import Row, Target
 
-# Model seconds, and the least speed-up over Brian2.
-STANDARD = {"cuba": (10, 2.5), "coba": (10, 2.5), "cobahh": (2, 8), "brunel": (2, 10)}
-# Model seconds. These show whether the speed carries over to networks that have no target.
-VARIED = {"adex": 1, "sheet": 10, "layers": 1}
+# Model seconds in a full and in a quick run, and the least speed-up over Brian2.
+STANDARD = {"cuba": (10, 10, 2.5), "coba": (10, 10, 2.5), "cobahh": (2, 0.5, 8), "brunel": (2, 1, 10)}
+# Model seconds likewise. These show whether the speed carries over to networks that have no target.
+VARIED = {"adex": (1, 0.2), "sheet": (10, 2), "layers": (1, 0.2)}
 # A simulator is not run again once its runs of one workload have taken this long.
 REPEAT_BUDGET_S = 30.0
+QUICK_REPEAT_BUDGET_S = 2.0
 # Two runs of the same code differ by about this factor, even as the best of several.
 TIMING_NOISE = 1.05
 
@@ -29,6 +30,11 @@ class Settings:
     repeats: int
     with_brian2: bool
     ceiling: Path | None
+    quick: bool
+
+    def sized(self, workload: Workload) -> Workload:
+        """Shorten a workload if the run is to be quick."""
+        return replace(workload, length=workload.quick_length) if self.quick else workload
 
     def nnm(self, workload: Workload, threads: int | None = 1) -> Callable[[], Measurement]:
         """Return a contender that runs NNM."""
@@ -40,12 +46,13 @@ class Settings:
         return {"nnm": self.nnm(workload), **brian2}
 
 
-def interleave(contenders: dict[str, Callable[[], Measurement]], repeats: int) -> Runs:
+def interleave(contenders: dict[str, Callable[[], Measurement]], settings: Settings, rounds: int = 1) -> Runs:
     """Let the contenders take turns, so that a busy spell on the machine slows them all."""
     runs: Runs = {name: [] for name in contenders}
-    for _ in range(repeats):
+    budget_s = QUICK_REPEAT_BUDGET_S if settings.quick else REPEAT_BUDGET_S
+    for _ in range(rounds * settings.repeats):
         for name, run in contenders.items():
-            if sum(earlier.process_s for earlier in runs[name]) < REPEAT_BUDGET_S:
+            if sum(max(earlier.process_s, earlier.simulate_s) for earlier in runs[name]) < budget_s:
                 runs[name].append(run())
     return runs
 
@@ -56,8 +63,9 @@ def fastest(runs: list[Measurement]) -> Measurement:
 
 
 def describe_loop(run: Measurement) -> str:
-    """Give a loop's time with the firing rate, on which it depends."""
-    return f"{run.simulate_s:.3f} s at {run.rate_hz:.1f} Hz"
+    """Give a loop's time with a figure that shows the same work was done, such as the firing rate."""
+    name, value = next(iter(run.results.items()))
+    return f"{run.simulate_s:.3f} s" + (f" at {value:.1f} Hz" if name == "rate" else f", {name} {value:.3g}")
 
 
 def loop_row(workload: Workload, measure: str, runs: Runs, rival: str, target: Target | None) -> Row:
@@ -84,22 +92,32 @@ def time_row(workload: Workload, measure: str, runs: Runs, field: str, target: T
 
 def speed_row(workload: Workload, runs: Runs, target: Target | None) -> Row:
     """Compare the simulation loop with Brian2's, if that was run."""
-    measure = f"loop of {workload.model_s:g} s"
+    measure = f"loop of {workload.length:g} s"
     if "brian2" in runs:
         return loop_row(workload, f"{measure}, speed-up over Brian2", runs, "brian2", target)
     ours = fastest(runs["nnm"])
     return Row(workload.name, measure, describe_loop(ours), "", ours.simulate_s, " s")
 
 
-def scale_rows(workload: Workload, runs: Runs) -> list[Row]:
-    """Judge a large network's building time, memory and use of a second thread."""
+def ceiling_row(workload: Workload, runs: Runs) -> Row:
+    """Judge the simulation loop against the C++ that is specialised for it."""
+    return inverted(loop_row(workload, "loop, time over the ceiling's", runs, "ceiling", Target("<=", 2)))
+
+
+def memory_row(workload: Workload, runs: Runs, most_mb: float) -> Row:
+    """Judge NNM's peak memory, and show Brian2's beside it."""
     memory = max(run.peak_rss_mb for run in runs["nnm"])
     brian2_memory = f"{runs['brian2'][0].peak_rss_mb:.0f} MB" if "brian2" in runs else ""
+    return Row(workload.name, "peak memory", f"{memory:.0f} MB", brian2_memory, memory, " MB", Target("<", most_mb))
+
+
+def scale_rows(workload: Workload, runs: Runs) -> list[Row]:
+    """Judge a large network's building time, memory and use of a second thread."""
     outputs = len({run.output_digest for run in runs["nnm"] + runs["two threads"]})
     by_threads = {"nnm": runs["two threads"], "one thread": runs["nnm"]}
     return [
         time_row(workload, "building", runs, "build_s", Target(">=", 1 / 0.3)),
-        Row(workload.name, "peak memory", f"{memory:.0f} MB", brian2_memory, memory, " MB", Target("<", 150)),
+        memory_row(workload, runs, 150),
         loop_row(workload, "two threads, speed-up over one", by_threads, "one thread", Target(">=", 1.6)),
         Row(workload.name, "distinct outputs on one and two threads", "", "", outputs, "", Target("<=", 1)),
     ]
@@ -107,48 +125,48 @@ def scale_rows(workload: Workload, runs: Runs) -> list[Row]:
 
 def standard_workload(name: str) -> Workload:
     """Return one of the examples that the ceiling also runs."""
-    return Workload(name, ROOT / "examples" / "networks" / f"{name}.nnm", STANDARD[name][0])
+    return Workload(name, ROOT / "examples" / "networks" / f"{name}.nnm", *STANDARD[name][:2])
 
 
 def compare_standard(name: str, settings: Settings) -> list[Row]:
     """Run a standard network beside Brian2 and the ceiling."""
-    workload = standard_workload(name)
+    workload = settings.sized(standard_workload(name))
     contenders = settings.nnm_and_brian2(workload)
     if settings.ceiling is not None:
         contenders["ceiling"] = partial(run_ceiling, settings.ceiling, workload)
     if name == "brunel":
         contenders["two threads"] = settings.nnm(workload, threads=2)
-    runs = interleave(contenders, settings.repeats)
-    rows = [speed_row(workload, runs, Target(">=", STANDARD[name][1]))]
+    runs = interleave(contenders, settings)
+    rows = [speed_row(workload, runs, Target(">=", STANDARD[name][2]))]
     if "ceiling" in runs:
-        rows.append(inverted(loop_row(workload, "loop, time over the ceiling's", runs, "ceiling", Target("<=", 2))))
+        rows.append(ceiling_row(workload, runs))
     return rows + (scale_rows(workload, runs) if "two threads" in runs else [])
 
 
 def compare_varied(name: str, settings: Settings) -> list[Row]:
     """Run one of the folder networks/ beside Brian2."""
-    workload = Workload(name, BENCHMARKS / "networks" / f"{name}.nnm", VARIED[name])
-    runs = interleave(settings.nnm_and_brian2(workload), settings.repeats)
+    workload = settings.sized(Workload(name, BENCHMARKS / "networks" / f"{name}.nnm", *VARIED[name]))
+    runs = interleave(settings.nnm_and_brian2(workload), settings)
     return [speed_row(workload, runs, None), time_row(workload, "building", runs, "build_s", None)]
 
 
 def compare_startup(settings: Settings) -> list[Row]:
     """Time whole processes, from a model's text to its result."""
-    workload = replace(standard_workload("cuba"), model_s=1)
-    runs = interleave(settings.nnm_and_brian2(workload), settings.repeats)
+    workload = replace(standard_workload("cuba"), length=1)
+    runs = interleave(settings.nnm_and_brian2(workload), settings)
     return [time_row(workload, "text to result for 1 s", runs, "process_s", Target(">=", 50))]
 
 
 def compare_single(settings: Settings) -> list[Row]:
     """Check that the default choice of threads costs one neuron nothing."""
-    workload = Workload("single", BENCHMARKS / "networks" / "single.nnm", 200)
+    workload = Workload("single", BENCHMARKS / "networks" / "single.nnm", 200, 200)
     contenders = {"nnm": settings.nnm(workload, threads=None), "one thread": settings.nnm(workload)}
-    runs = interleave(contenders, 3 * settings.repeats)
+    runs = interleave(contenders, settings, rounds=3)
     measure = "default threads, time over one's"
     return [inverted(loop_row(workload, measure, runs, "one thread", Target("<=", TIMING_NOISE)))]
 
 
-COMPARISONS: dict[str, Callable[[Settings], list[Row]]] = {
+STATIC_COMPARISONS: dict[str, Callable[[Settings], list[Row]]] = {
     **{name: partial(compare_standard, name) for name in STANDARD},
     "startup": compare_startup,
     "single": compare_single,

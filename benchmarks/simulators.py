@@ -1,4 +1,4 @@
-"""Runs NNM, Brian2 and the ceiling, each in a process of its own, and returns what it measured."""
+"""Runs NNM, its peers and the C++ yardsticks, each in a process of its own, and returns what it measured."""
 
 import hashlib
 import json
@@ -8,12 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 BENCHMARKS = Path(__file__).resolve().parent
 ROOT = BENCHMARKS.parent
+COMPILE = [os.environ.get("CXX", "g++"), "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast"]
 
 
 class RunError(Exception):
@@ -22,19 +23,21 @@ class RunError(Exception):
 
 @dataclass(frozen=True)
 class Workload:
-    """A network, and the model time that it is run for."""
+    """A network, and how long it is run for: in model seconds, or in steps if its time has no unit."""
 
     name: str
     model: Path
-    model_s: float
+    length: float
+    quick_length: float
+    parameters: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """One run. The ceiling gives only the first two."""
+    """One run. Only NNM and Brian2 give more than the first two."""
 
     simulate_s: float
-    rate_hz: float
+    results: dict[str, float]  # The first says most about what the network did.
     build_s: float = 0.0
     process_s: float = 0.0  # From the model's text to its result.
     peak_rss_mb: float = 0.0
@@ -53,10 +56,10 @@ def output_of(command: Sequence[object], environment: dict[str, str] | None = No
 
 
 def timed_json(command: Sequence[object], environment: dict[str, str] | None = None) -> tuple[Any, float]:
-    """Run a command; return the JSON that it printed, and the seconds that it took."""
+    """Run a command; return the JSON on the last line that it printed, and the seconds that it took."""
     began = time.perf_counter()
     output = output_of(command, environment)
-    return json.loads(output), time.perf_counter() - began
+    return json.loads(output.splitlines()[-1]), time.perf_counter() - began
 
 
 def digest_of_recordings(folder: Path) -> str:
@@ -71,12 +74,12 @@ def run_nnm(nnmc: Path, workload: Workload, precision: str, threads: int | None)
     """Run a model, on nnmc's own choice of threads if `threads` is None."""
     with tempfile.TemporaryDirectory(prefix="nnm_bench_") as scratch:
         out = Path(scratch) / "out"
-        command = [nnmc, "run", workload.model, "--json", "--set", f"duration={workload.model_s:g}s", "--out", out]
+        command = [nnmc, "run", workload.model, "--json", "--set", f"duration={workload.length:g}s", "--out", out]
         command += ["--precision", precision] + ([] if threads is None else ["--threads", threads])
         result, process_s = timed_json(command)
         return Measurement(
             result["simulate_s"],
-            result["results"]["rate"],
+            result["results"],
             result["build_s"],
             process_s,
             result["peak_rss_mb"],
@@ -84,11 +87,52 @@ def run_nnm(nnmc: Path, workload: Workload, precision: str, threads: int | None)
         )
 
 
+def run_nnm_steps(nnmc: Path, workload: Workload, precision: str) -> Measurement:
+    """Run a model whose protocol counts as part of the work.
+
+    nnmc times only `run` and `step`. What the statements between them cost shows in how much longer the process
+    takes than one that makes no steps.
+    """
+
+    def run(steps: float) -> Measurement:
+        with tempfile.TemporaryDirectory(prefix="nnm_bench_") as scratch:
+            command = [nnmc, "run", workload.model, "--json", "--out", Path(scratch) / "out", "--threads", 1]
+            for name, value in (workload.parameters | {"steps": round(steps)}).items():
+                command += ["--set", f"{name}={value}"]
+            result, process_s = timed_json([*command, "--precision", precision])
+        after_building_s = process_s - result["compile_s"] - result["build_s"]
+        return Measurement(result["simulate_s"], result["results"], process_s=after_building_s)
+
+    idle, busy = run(0), run(workload.length)
+    return replace(busy, simulate_s=max(busy.simulate_s, busy.process_s - idle.process_s))
+
+
 def run_brian2(workload: Workload, precision: str) -> Measurement:
     """Compile and run a network in Brian2's standalone mode, on one thread and with nothing cached."""
-    command = [sys.executable, BENCHMARKS / "brian2_bench.py", workload.name, "--duration", workload.model_s]
+    command = [sys.executable, BENCHMARKS / "brian2_bench.py", workload.name, "--duration", workload.length]
     result, process_s = timed_json([*command, "--precision", precision], os.environ | {"CCACHE_DISABLE": "1"})
-    return Measurement(result["simulate_s"], result["rate_hz"], result["build_s"], process_s, result["peak_rss_mb"])
+    results = {"rate": result["rate_hz"], "w_std": result.get("w_std")}
+    return Measurement(result["simulate_s"], results, result["build_s"], process_s, result["peak_rss_mb"])
+
+
+def run_python_peer(peer: str, workload: Workload, precision: str) -> Measurement:
+    """Run a network of rate units in NumPy or ANNarchy, on one thread."""
+    command = [sys.executable, BENCHMARKS / f"{peer}_bench.py", workload.name, "--steps", round(workload.length)]
+    # Left to itself, OpenBLAS picks its fastest kernels. ANNarchy's build looks for this Python on the PATH.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment |= {"OMP_NUM_THREADS": "1", "PATH": path}
+    result, process_s = timed_json([*command, "--precision", precision], environment)
+    return Measurement(result.pop("simulate_s"), result, process_s=process_s)
+
+
+def run_plain(name: str, *arguments: int) -> Measurement:
+    """Compile and run one of the programs in plain/."""
+    with tempfile.TemporaryDirectory(prefix="nnm_plain_") as scratch:
+        program = Path(scratch) / name
+        output_of([*COMPILE, BENCHMARKS / "plain" / f"{name}.cpp", "-o", program])
+        result, process_s = timed_json([program, *arguments])
+    return Measurement(result.pop("simulate_s"), result, process_s=process_s)
 
 
 def build_ceiling(folder: Path, precision: str) -> Path | None:
@@ -97,12 +141,11 @@ def build_ceiling(folder: Path, precision: str) -> Path | None:
         return None
     program = folder / "ceiling"
     real = "float" if precision == "f32" else "double"
-    flags = ["-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", f"-DREAL={real}", f"-I{ROOT}"]
-    output_of([os.environ.get("CXX", "g++"), *flags, *sorted(BENCHMARKS.glob("ceiling/*.cpp")), "-o", program])
+    output_of([*COMPILE, f"-DREAL={real}", f"-I{ROOT}", *sorted(BENCHMARKS.glob("ceiling/*.cpp")), "-o", program])
     return program
 
 
 def run_ceiling(program: Path, workload: Workload) -> Measurement:
     """Run the C++ that is specialised for one workload."""
-    result, _ = timed_json([program, workload.name, workload.model_s])
-    return Measurement(result["simulate_s"], result["rate_hz"])
+    result, _ = timed_json([program, workload.name, workload.length])
+    return Measurement(result["simulate_s"], {"rate": result["rate_hz"]})

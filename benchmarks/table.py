@@ -16,6 +16,30 @@ class Target:
     comparison: Literal[">=", "<=", "<"]
     bound: float
 
+    def holds(self, result: float) -> bool:
+        """Say whether a result is on the right side."""
+        return RELATIONS[self.comparison](result, self.bound)
+
+    def describe(self) -> str:
+        """Return the bound as the table shows it."""
+        return f"{self.comparison} {self.bound:.3g}"
+
+
+@dataclass(frozen=True)
+class Band:
+    """The range in which a result should fall."""
+
+    low: float
+    high: float
+
+    def holds(self, result: float) -> bool:
+        """Say whether a result is inside."""
+        return self.low <= result <= self.high
+
+    def describe(self) -> str:
+        """Return the range as the table shows it."""
+        return f"{self.low:g} to {self.high:g}"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -27,18 +51,19 @@ class Row:
     theirs: str
     result: float
     unit: str = "x"
-    target: Target | None = None
+    target: Target | Band | None = None
 
     def missed(self) -> bool:
         """Say whether there is a target that the result fails."""
-        return self.target is not None and not RELATIONS[self.target.comparison](self.result, self.target.bound)
+        return self.target is not None and not self.target.holds(self.result)
 
     def cells(self) -> list[str]:
         """Return the text under each heading."""
-        measured = [self.workload, self.measure, self.ours, self.theirs, f"{self.result:.3g}{self.unit}"]
+        digits = 5 if isinstance(self.target, Band) else 3
+        measured = [self.workload, self.measure, self.ours, self.theirs, f"{self.result:.{digits}g}{self.unit}"]
         if self.target is None:
             return [*measured, "", ""]
-        wanted = f"{self.target.comparison} {self.target.bound:.3g}{self.unit}"
+        wanted = self.target.describe() + self.unit
         return [*measured, wanted, "MISSED" if self.missed() else "met"]
 
 
