@@ -22,6 +22,11 @@ add_library(nnm_settings INTERFACE)
 target_include_directories(nnm_settings INTERFACE ${PROJECT_SOURCE_DIR})
 # Contraction would make the interpreter round differently from generated code.
 target_compile_options(nnm_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+# GCC can split off an empty cold part of a function. lld then drops the unwind entry of the next one, at the same
+# address, and an exception that passes through it aborts the program.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-fno-reorder-blocks-and-partition)
+endif()
 
 # The library nnm_<name>, from all the sources under `folder`. The remaining arguments are what it may use.
 function(nnm_library name folder)
