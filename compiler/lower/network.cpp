@@ -44,10 +44,18 @@ void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) 
   Writer& out = values.out;
   const Value count = request(out, NetworkService::Spikes, {out.integer(loop.tap)});
   const Value spikes = out.read(out.linker.program.taps[loop.tap].spikes, Type::Pointer);
+  // Each of a neuron's spikes in one step makes draws of its own.
+  const Value previous = out.local(out.integer(-1));
+  const Value repeat = out.local(out.integer(0));
+  values.loop_passes.push_back(repeat);
   values.count(count, [&](Value place) {
-    out.write(out.linker.slot_of(loop.neuron), out.convert(out.load(Type::I32, spikes, place), Type::I64));
+    const Value neuron = out.convert(out.load(Type::I32, spikes, place), Type::I64);
+    out.set(repeat, select(equal(neuron, out.get(previous)), out.get(repeat) + 1, 0));
+    out.set(previous, neuron);
+    out.write(out.linker.slot_of(loop.neuron), neuron);
     code.run(loop.body);
   });
+  values.loop_passes.pop_back();
 }
 
 void write(Evaluator& values, const plan::Request& asked) {

@@ -122,7 +122,10 @@ class PassWriter {
     values_.count(values_.scalar(pass_.domain.neuron), [&](Value event) {
       const Element element = synapse(index_in(queue.synapses, event), Side::Pre, index_in(queue.sources, event),
                                       index_in(queue.targets, event));
+      // A synapse may have several events in one step, and each makes draws of its own.
+      values_.loop_passes.push_back(out_.local(event));
       run(element, invariants, [&](const plan::Scatter& scatter, Value amount) { add(scatter, element, amount); });
+      values_.loop_passes.pop_back();
     });
   }
 

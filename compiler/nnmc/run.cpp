@@ -142,6 +142,9 @@ class Run {
 
   json::object outcome() const {
     const runtime::Statistics statistics = simulation_->statistics();
+    // Steps that statements take by themselves are not timed one by one.
+    const double simulate_seconds =
+        compilation_.plan().network.steps_by_itself ? execute_seconds_ : statistics.simulate_seconds;
     const auto microseconds = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
     json::object outcome{{"results", values_of(simulation_->reports())},
                          {"units", units_of(simulation_->reports())},
@@ -151,7 +154,7 @@ class Run {
                          {"model_s", statistics.model_time},
                          {"compile_s", microseconds(compile_seconds_)},
                          {"build_s", microseconds(build_seconds_)},
-                         {"simulate_s", microseconds(statistics.simulate_seconds)},
+                         {"simulate_s", microseconds(simulate_seconds)},
                          {"peak_rss_mb", peak_megabytes()},
                          {"folder", folder_.path().string()}};
     if (!errors_.empty()) outcome["errors"] = describe(errors_, compilation_.sources());

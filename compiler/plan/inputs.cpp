@@ -174,16 +174,29 @@ void Network::define_sums() {
   }
 }
 
+void Network::drop_needless_delays() {
+  model::Model& model = make.model;
+  const auto is_assigned = [&](VariableId variable) { return assigned_.contains(variable); };
+  model::Rewriter drop(model, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& past = model[id];
+    if (past.op != Op::Past) return std::nullopt;
+    const ExprId values = past.operands[0];
+    const VariableId delay = make.id(past.operands[2]);
+    const ExprId first = model[model[delay].group.value()].connection()->first_values.at(delay);
+    const bool is_undelayed = model.expressions.constant(first) == 0.0 && !is_assigned(delay);
+    const bool is_constant = !model::changes_while_running(model, values) &&
+                             std::ranges::none_of(model::mentioned_variables(model, values), is_assigned);
+    return is_undelayed || is_constant ? make.element(values, {past.operands[1]}) : id;
+  });
+  for (const auto& [id, synapses] : synapses_)
+    model::for_each_expression(model[id], [&](ExprId& expr) { expr = drop(expr); });
+}
+
 ExprId Network::past_value(const model::Expr& past) {
   model::Model& model = make.model;
   const ExprId values = past.operands[0];
   const ExprId neuron = past.operands[1];
   const ExprId delay = past.operands[2];
-  const auto is_assigned = [&](VariableId variable) { return assigned_.contains(variable); };
-  if (!model::changes_while_running(model, values) &&
-      std::ranges::none_of(model::mentioned_variables(model, values), is_assigned))
-    return make.element(values, {neuron});
-
   const GroupId connection = model[make.id(delay)].group.value();
   auto history = std::ranges::find_if(
       histories_, [&](const History& each) { return each.original == values && each.delay == delay; });

@@ -35,6 +35,7 @@ void Network::resolve() {
         connection != nullptr && !connection->target_variable)
       synapses_.emplace(id, std::make_unique<Synapses>(*this, id));
   }
+  drop_needless_delays();
   for (const auto& [id, synapses] : synapses_) synapses->place_variables();
   replace_inputs();
   find_lockstep();

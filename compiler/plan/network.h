@@ -62,6 +62,7 @@ class Network {
   };
 
   // inputs.cpp
+  void drop_needless_delays();
   void replace_inputs();
   ExprId input_value(VariableId input);
   ExprId add_sum(GroupId connection, const model::Flow& flow, ExprId value);
@@ -95,7 +96,6 @@ class Network {
   std::map<VariableId, VariableId> arriving_;
   std::vector<std::pair<uint32_t, VariableId>> delay_changes_;  ///< The routines to run when statements assign delays.
   uint32_t before_step_ = 0;
-  bool steps_by_itself_ = false;
   /// The parts of a step, in the order that they run.
   Block at_start_, integration_, before_handlers_, neuron_handlers_, before_firing_;
 };

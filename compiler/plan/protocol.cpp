@@ -62,7 +62,7 @@ void Network::add_run(const model::Run& run, Block& out) {
   Block test;
   const auto until = run.until ? std::optional(read_synapses(*run.until, test)) : std::nullopt;
   // With nothing for the scheduler to do, a single step is just its routine.
-  if (steps_by_itself_ && !until && make.model.expressions.constant(steps) == 1.0)
+  if (make.plan.steps_by_itself && !until && make.model.expressions.constant(steps) == 1.0)
     return out.push_back(make.invoke(before_step_));
   if (test.empty()) return out.push_back({make.span, model::Run{steps, until}});
   const ExprId limit = make.global("steps", Type::Int);
@@ -136,11 +136,13 @@ void Network::rewrite_protocol() {
     records |= std::holds_alternative<model::RecordValues>(statement.node) ||
                std::holds_alternative<model::RecordSpikes>(statement.node);
   });
-  steps_by_itself_ = !lockstep_.empty() && !records && arriving_.empty() && make.plan.taps.empty() &&
-                     std::ranges::all_of(plan_.populations, is_idle);
+  make.plan.steps_by_itself = !lockstep_.empty() && !records && arriving_.empty() && make.plan.taps.empty() &&
+                              std::ranges::all_of(plan_.populations, is_idle);
   model::for_each_protocol(model, [&](Block& block) {
     for (model::Statement& statement : std::exchange(block, {})) add_statement(std::move(statement), block);
   });
+  // A weight that is not finite must not go unnoticed because nothing read it.
+  for (const auto& [id, synapses] : synapses_) synapses->settle(model.statements);
 }
 
 }  // namespace nnm::plan

@@ -32,6 +32,7 @@ struct Domain {
   model::Side side = model::Side::Post;  ///< The end that `neuron` is at.
   model::ExprId neuron{};                ///< For `Queued`, the number of events.
   uint32_t queue = 0;
+  std::optional<uint32_t> tap;  ///< If present, each pass is made for each of its spikes in turn, as `neuron`.
 };
 
 /// Sums a value over synapses into a variable of the neurons at one end.
@@ -118,6 +119,7 @@ struct NetworkPlan {
   std::deque<Routine> routines;
   std::deque<Operation> operations;
   std::optional<uint32_t> before_step, after_step;
+  bool steps_by_itself = false;                    ///< Whether statements take single steps without the scheduler.
   std::map<std::string, uint32_t> before_samples;  ///< By the name of the recording.
   std::map<model::GroupId, SynapseLayout> layouts;
   std::vector<Tap> taps;

@@ -20,10 +20,14 @@ constexpr int64_t usual_backlog = 2;
 
 std::optional<Span> Synapses::obstacle_to_deferral(const model::Handler& handler, const Block& effect) {
   if (!connection().flows.empty()) return connection().flows.front().span;
-  if (!group_.on_step.empty()) return group_.on_step.front().span;
+  for (const model::Statement& statement : group_.on_step)
+    if (!is_occasional(statement)) return statement.span;
   if (!group_.equations.empty()) return group_.equations.front().span;
   if (model_[connection().delay].varies_by_element) return model_[connection().delay].span;
-  if (layout_.rows != Side::Pre || model_[population(Side::Post)].population()->replay) return group_.span;
+  // The log has room for one spike of a target in each step.
+  const model::Population& targets = *model_[population(Side::Post)].population();
+  if (layout_.rows != Side::Pre || !targets.firing) return group_.span;
+  if (targets.firing->rate) return targets.firing->span;
   for (const Event& event : events_) {
     if (event.handler.event == Side::Post && (&event.handler != &handler || handler.wait || handler.is_arrival))
       return event.handler.span;
@@ -144,6 +148,12 @@ void Synapses::settle_row(ExprId source, Block& out) {
   emit({.domain = {Domain::Kind::OfNeuron, Side::Pre, source}, .body = replay()}, out);
 }
 
+void Synapses::note_all_settled(Block& out) {
+  const ExprId next = make_.apply(Op::Add, {deferral_.value().logged_until, make_.real(1)});
+  out.push_back(make_.assign(deferral_->oldest_pending, next));
+  make_.pass(population(Side::Pre), {make_.assign(deferral_->pending_from, next)}, out);
+}
+
 void Synapses::settle(Block& out) {
   if (!deferral_) return;
   const ExprId next = make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)});
@@ -151,7 +161,7 @@ void Synapses::settle(Block& out) {
                            {make_.assign(deferral_->oldest_pending, next), make_.invoke(deferral_->settle)}));
 }
 
-void Synapses::log_spike(ExprId target, Block& out) {
+void Synapses::make_room_in_log(ExprId target, Block& out) {
   const Deferral& deferral = deferral_.value();
   const auto step_at = [&](int64_t age) { return make_.element(deferral.logs[0], {make_.integer(age), target}); };
   // Before a spike drops out of the log, the rows that are far behind catch up.
@@ -159,6 +169,10 @@ void Synapses::log_spike(ExprId target, Block& out) {
       make_.when(make_.apply(Op::LessEqual, {deferral.oldest_pending, step_at(log_length - 2)}),
                  {make_.assign(deferral.oldest_pending, make_.apply(Op::Add, {step_at(log_length / 2), make_.real(1)})),
                   make_.invoke(deferral.settle)}));
+}
+
+void Synapses::log_spike(ExprId target, Block& out) {
+  const Deferral& deferral = deferral_.value();
   Block values;
   for (const auto& [local, value] : deferral.columns)
     values.push_back(make_.assign(local, make_.at(population(Side::Post), value, target)));

@@ -90,22 +90,34 @@ void Synapses::handle(Event& event, bool after_firing, Block& out) {
     } else {
       network_.snapshot(event.at_neuron, code, true);
       const ExprId neuron = make_.global("neuron", Type::Int);
+      const auto tap = static_cast<uint32_t>(make_.plan.taps.size());
+      make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
       Block each;
-      if (is_deferred)
+      if (is_deferred) {
+        // Rows catch up on whole steps only, so room is made before any of this step's spikes is logged.
+        make_room_in_log(neuron, each);
+        code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::exchange(each, {})}));
         log_spike(neuron, each);
-      else if (deferral_ && body.empty())
+      } else if (deferral_ && body.empty()) {
         settle_row(neuron, each);
-      else
+      } else if (make_.mentions(body, {Op::SynapseSum})) {
+        // A sum sees the statements before it done for all the spikes of this step.
+        const ExprId count = make_.global("spikes", Type::Int);
+        Block all;
+        run_block({Domain::Kind::OfNeuron, side, neuron, 0, tap}, std::move(body), all);
+        code.push_back(
+            make_.perform(Request{NetworkService::Spikes, std::nullopt, {make_.integer(tap)}, make_.id(count)}));
+        code.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), count}), std::move(all)));
+      } else {
         run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
+      }
       Block update = event.at_neuron.empty() ? Block{} : catch_up(end(side).lazy, make_.now());
       append(update, event.at_neuron);
       if (deferral_ && side == Side::Pre)
         update.push_back(
             make_.assign(deferral_->pending_from, make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)})));
       make_.pass(population(side), std::move(update), each, neuron);
-      make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
-      code.push_back(make_.perform(
-          ForSpikes{static_cast<uint32_t>(make_.plan.taps.size() - 1), make_.id(neuron), std::move(each)}));
+      if (!each.empty()) code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
       if (is_deferred) code.push_back(make_.assign(deferral_->logged_until, make_.now()));
     }
     event.routine =

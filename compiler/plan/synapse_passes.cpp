@@ -15,6 +15,16 @@ bool Synapses::is_uniform(ExprId expr) const {
   return !model::varies_by_element(model_, expr) && !make_.mentions(expr, {Op::SynapseSum});
 }
 
+bool Synapses::is_occasional(const model::Statement& statement) const {
+  const auto* branch = std::get_if<model::If>(&statement.node);
+  if (branch == nullptr || !is_uniform(branch->condition)) return false;
+  const auto is_idle = [](const Block& block) {
+    return std::ranges::all_of(
+        block, [](const model::Statement& each) { return std::holds_alternative<model::Refuse>(each.node); });
+  };
+  return is_idle(branch->if_false) && (is_idle(branch->if_true) || make_.mentions(branch->condition, {Op::Step}));
+}
+
 ExprId Synapses::place() {
   const auto position = [&](Side side) {
     const model::Selection& selection = end_of(connection(), side);
@@ -39,12 +49,23 @@ void Synapses::emit(SynapsePass pass, Block& out) {
   if (domain.kind != Domain::Kind::Queued)
     make_.hoist_invariants(pass.body, others, domain.kind == Domain::Kind::All ? layout_.rows : domain.side,
                            pass.invariants);
-  out.push_back(make_.perform(std::move(pass)));
+  const Domain chosen = domain;
+  model::Statement run = make_.perform(std::move(pass));
+  out.push_back(chosen.tap ? make_.perform(ForSpikes{*chosen.tap, make_.id(chosen.neuron), {std::move(run)}})
+                           : std::move(run));
 }
 
 void Synapses::sum(ExprId value, Side side, VariableId destination, const Domain& domain, Block& out) {
+  settle(out);
   value = compute_sums(present_value(value), {}, out);
   const bool is_one_neurons = domain.kind == Domain::Kind::OfNeuron && domain.side == side;
+  const auto is_promoted = [&](VariableId variable) { return promoted_.contains(variable); };
+  if (domain.kind != Domain::Kind::All && !is_one_neurons &&
+      std::ranges::any_of(model::mentioned_variables(model_, value), is_promoted))
+    network_.diagnostics
+        .error(make_.span, "misplaced",
+               "this handler sums one of its own `let`s or `var`s over synapses that it does not run for")
+        .help("keep the value in a `state`");
   emit({.domain = is_one_neurons ? domain : Domain{}, .scatters = {{value, side, destination, true}}}, out);
 }
 
@@ -63,7 +84,7 @@ void Synapses::change(const Domain& domain, Block body, Block& out) {
   if (body.empty()) return;
   SynapsePass pass{.domain = domain};
   const std::vector<VariableId> mentioned = model::mentioned_variables(model_, body);
-  if (deferral_ && domain.kind == Domain::Kind::OfNeuron) pass.body = replay();
+  if (deferral_) pass.body = replay();
   if (std::ranges::any_of(lazy_.equations, [&](const model::Equation& lazy) {
         return std::ranges::binary_search(mentioned, lazy.variable);
       }))
@@ -84,6 +105,7 @@ void Synapses::change(const Domain& domain, Block body, Block& out) {
   });
   append(pass.body, std::move(body));
   emit(std::move(pass), out);
+  if (deferral_ && domain.kind == Domain::Kind::All) note_all_settled(out);
 }
 
 Block Synapses::promote_locals(Block block) {
@@ -122,6 +144,8 @@ Block Synapses::promote_locals(Block block) {
                                                  ? make_.global(old.name, old.type)
                                                  : make_.field(id_, old.name, old.type, old.is_time));
   }
+  for (const auto& [local, kept] : promoted)
+    if (model_[kept].op == Op::Own) promoted_.insert(make_.id(kept));
   model::Rewriter rename(model_,
                          [&](ExprId id) { return promoted.contains(id) ? std::optional(promoted[id]) : std::nullopt; });
   model::for_each_expression(block, [&](ExprId& expr) { expr = rename(expr); });

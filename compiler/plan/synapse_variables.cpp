@@ -40,6 +40,10 @@ void Synapses::place_variables() {
   make_.span = group_.span;
   if (!network_.options.plain) {
     std::set<VariableId> excluded = network_.assigned_in_part;
+    // A sum in a handler must see which synapses the handler has changed so far.
+    for (const model::Handler& handler : connection().handlers)
+      if (make_.mentions(handler.body, {Op::SynapseSum}))
+        std::ranges::copy(model::assigned_variables(model_, handler.body), std::inserter(excluded, excluded.end()));
     const std::set<VariableId> at_sources = variables_of_one_end(model_, id_, Side::Pre, excluded);
     excluded.insert(at_sources.begin(), at_sources.end());
     const std::set<VariableId> at_targets = variables_of_one_end(model_, id_, Side::Post, excluded);
@@ -95,12 +99,8 @@ std::optional<Span> Synapses::needed_at_every_step(const std::vector<VariableId>
   };
   for (const model::Flow& flow : connection().flows)
     if (reads(flow.value)) return flow.span;
-  for (const model::Statement& statement : group_.on_step) {
-    const auto* branch = std::get_if<model::If>(&statement.node);
-    const bool is_occasional =
-        branch != nullptr && is_uniform(branch->condition) && make_.mentions(branch->condition, {Op::Step});
-    if (!is_occasional && reads(Block{statement})) return statement.span;
-  }
+  for (const model::Statement& statement : group_.on_step)
+    if (!is_occasional(statement) && reads(Block{statement})) return statement.span;
   for (const model::Equation& equation : group_.equations)
     if (by_own_equations && reads(equation.derivative)) return equation.span;
   return std::nullopt;

@@ -44,6 +44,8 @@ class Synapses {
   void write(const model::Assign& assign, Block& out);
   /// Appends what must precede an assignment to `variable`, if updates that are waiting depend on it.
   void prepare_for_change(VariableId variable, Block& out);
+  /// Appends what applies all the updates that are waiting.
+  void settle(Block& out);
   /// Lets assignments through a view count as assignments to its variable.
   void share_dependents();
 
@@ -98,6 +100,8 @@ class Synapses {
   void run_block(const Domain& domain, Block body, Block& out);
   void lift(const Domain& domain, const Block& block, Block& out);
   Block promote_locals(Block block);
+  /// Whether a statement of `on step` runs only at some steps, as that of `every` does, or changes nothing.
+  bool is_occasional(const model::Statement& statement) const;
   bool is_uniform(ExprId expr) const;
   ExprId compute_sums(ExprId expr, const Domain& domain, Block& out);
   ExprId place();
@@ -109,9 +113,10 @@ class Synapses {
   void choose_deferral();
   std::optional<Span> obstacle_to_deferral(const model::Handler& handler, const Block& effect);
   Block replay();
+  void make_room_in_log(ExprId target, Block& out);
   void log_spike(ExprId target, Block& out);
+  void note_all_settled(Block& out);
   void settle_row(ExprId source, Block& out);
-  void settle(Block& out);
   struct Event;
   void handle(Event& event, bool after_firing, Block& out);
 
@@ -135,6 +140,7 @@ class Synapses {
   std::optional<Deferral> deferral_;
   std::map<ExprId, ExprId> steps_;
   std::map<std::pair<VariableId, bool>, ExprId> views_;
+  std::set<VariableId> promoted_;  ///< The locals of handlers that are kept for each synapse.
   Block setup_;
   std::optional<uint32_t> flush_;
 };

@@ -59,6 +59,7 @@ Value for_all_elements(Context& context, Value member, const Bundle& owner, cons
   if (const model::Expr& array = context.model[quantity->expr]; is_reversed(owner) && array.rank == 2) {
     quantity->expr = context.node(Op::Transpose, array.type, 2, {quantity->expr}, 0);
     quantity->is_assignable = false;
+    quantity->declared.reset();
   }
   return member;
 }

@@ -34,6 +34,11 @@ void check_can_assign(Scope& scope, const Operand& target) {
   const model::Expr& expr = context.model[target.expr];
   const bool is_own = expr.op == Op::Own ||
                       (expr.op == Op::Read && context.model[expr.variable()].role == model::Variable::Role::Local);
+  if (scope.place.element && !is_own && context.model[*scope.place.element].connection() != nullptr)
+    throw Reported(context
+                       .error(target.span, "not-assignable",
+                              "a synapse can assign only its own variables, and {} is not one", name)
+                       .help("add to a neuron's with `send`, as in `send w to post.g`"));
   if (scope.place.element && !is_own)
     throw Reported(
         context

@@ -62,6 +62,12 @@ class Behaviour {
     return own == nullptr || own->span != declared.span;
   }
 
+  void refuse_delay(model::VariableId variable, Span span) {
+    if (group_.connection() != nullptr && context_.model[variable].group && context_.model[variable].name == "delay")
+      throw Reported(context_.error(span, "not-assignable", "a delay cannot change during a run")
+                         .help("assign it in a statement, between runs"));
+  }
+
   void check_equation(const ast::Equation& equation) {
     Scope scope = scope_for(Place::Kind::Equation, fmt::format("{}'", context_.sources.text(equation.variable->span)));
     std::optional<Operand> variable;
@@ -85,6 +91,7 @@ class Behaviour {
         context_.model[expr.variable()].role == model::Variable::Role::Internal)
       throw Reported(context_.error(variable.span, "not-assignable", "{} cannot have an equation", name)
                          .help("only a real `state` or `param` of this model or its host can"));
+    refuse_delay(expr.variable(), variable.span);
     const auto [first, is_new] = equations_.emplace(expr.variable(), variable.span);
     if (!is_new)
       throw Reported(context_.error(variable.span, "given-twice", "{} has two equations", name)
@@ -134,6 +141,10 @@ class Behaviour {
     Scope scope = scope_for(Place::Kind::Handler, "on " + event,
                             event == "spike" ? &context_.populations[id_].on_spike : &group_.on_step);
     model::Block body = check_block(scope, handler.body);
+    model::for_each_statement(body, [&](const model::Statement& statement) {
+      if (const auto* assign = std::get_if<model::Assign>(&statement.node))
+        refuse_delay(model::assigned_variable(context_.model, assign->target), statement.span);
+    });
     guard(body);
     const auto time = handler.time ? std::optional(evaluate_operand(scope, *handler.time)) : std::nullopt;
     if (is_spike_at_end) return add_spike_handler(scope, handler.event, time, std::move(body));

@@ -36,6 +36,18 @@ bool has_send(const ast::Block& items) {
 
 const ast::Expr& argument_of(const ast::Item& command) { return *std::get<ast::Command>(command.node).arguments[0]; }
 
+/// The numbers in the subscripts that pick some neurons.
+std::vector<ExprId> numbers_in_picks(Context& context, const Neurons& neurons) {
+  std::vector<ExprId> numbers;
+  for (const Neurons::Pick& pick : neurons.picks) {
+    const model::Expr& subscript = context.model[pick.subscript];
+    for (const ExprId part :
+         subscript.op == Op::Slice ? std::span(subscript.operands.data(), 3) : std::span(&pick.subscript, 1))
+      numbers.push_back(simplify_known(context, part, part));
+  }
+  return numbers;
+}
+
 /// One `connect`. One that is the `reverse` of another adds its code to the other's group, with the ends exchanged.
 class ConnectionHost : public Host {
  public:
@@ -128,6 +140,10 @@ class ConnectionHost : public Host {
       throw Reported(context_.error(given.span, "wrong-kind", "the reverse of `{}` runs from `{}` to `{}`",
                                     context_.model[group_].name, context_.model[connection().target.population].name,
                                     context_.model[connection().source.population].name));
+    if (numbers_in_picks(context_, source_) != facts().target_picks ||
+        numbers_in_picks(context_, target_.neurons) != facts().source_picks)
+      throw Reported(context_.error(given.span, "wrong-kind", "a reverse connection must join the same slices as `{}`",
+                                    context_.model[group_].name));
     if (where_ != nullptr || node_.both_ways)
       throw Reported(context_.error(where_ != nullptr ? where_->head : name_.span, "misplaced",
                                     "a reverse connection runs one way over all the synapses of the other"));
@@ -184,6 +200,8 @@ class ConnectionHost : public Host {
       return;
     }
     facts().members = members_;
+    facts().source_picks = numbers_in_picks(context_, source_);
+    facts().target_picks = numbers_in_picks(context_, target_.neurons);
     members_->declare({"w"}, [this, self = shared_from_this()] { return resolve_weight(); });
   }
 
@@ -279,11 +297,10 @@ class ConnectionHost : public Host {
     }
 
     const Op pre = is_reversed_ || is_way_back ? Op::Post : Op::Pre;
-    const bool is_delayed = lines_.contains("delay");
     model::Rewriter delay(context_.model, [&](ExprId id) -> std::optional<ExprId> {
       const model::Expr& expr = context_.model[id];
       if (expr.op == Op::Over) return id;
-      if (!is_delayed || expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
+      if (expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
           context_.model[expr.operands[1]].op != pre)
         return std::nullopt;
       return context_.node(Op::Past, expr.type, 0,

@@ -23,6 +23,7 @@ struct GroupFacts {
   Scope* members = nullptr;
   std::vector<MixedRule> rules;
   std::vector<model::ExprId> shape;
+  std::vector<model::ExprId> source_picks, target_picks;  ///< What tells a connection's slices from others.
   std::optional<model::VariableId> refractory_until;
   model::Block on_spike;  ///< The handlers, which run after the spike rule's own block.
   bool can_fire = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
@@ -71,6 +72,14 @@ void run_deferred_checks(Context& context) {
   while (context.deferred_done < context.deferred.size()) context.deferred[context.deferred_done++]();
 }
 
+std::optional<Span> first_run(const model::Model& model) {
+  std::optional<Span> found;
+  model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {
+    if (!found && std::holds_alternative<model::Run>(statement.node)) found = statement.span;
+  });
+  return found;
+}
+
 void check_statements(Files& files, const std::vector<Files::Entry>& entries) {
   std::map<Scope*, Scope*> scopes;
   for (const auto& [scope, item, symbol] : entries) {
@@ -83,6 +92,11 @@ void check_statements(Files& files, const std::vector<Files::Entry>& entries) {
       if (item->as<ast::Binding>() == nullptr) return check_statement(*statements, *item);
       if (symbol == nullptr) return;
       statements->value_of(*symbol, {});
+      if (const auto run = symbol->is_read_by_member ? first_run(context.model) : std::nullopt)
+        context
+            .error(symbol->span, "used-too-early", "the network reads {}, so it needs a value before the first run",
+                   context.quote(symbol->span))
+            .note(*run, "that run is here");
       std::ranges::move(files.take_statements(*symbol), std::back_inserter(context.model.statements));
     });
   }

@@ -66,9 +66,10 @@ void check_exists_yet(Scope& scope, const Symbol& symbol, const ast::Name& use) 
   if (!symbol.made_by_statement) return;
   Context& context = scope.context;
   const auto* quantity = symbol.value ? std::get_if<Quantity>(&*symbol.value) : nullptr;
-  // An array that does not exist yet is empty, so a member that indexes it too early fails its bounds check.
+  // Whether it exists before the first run is checked when its statement is reached.
   const bool is_indexed_by_member = scope.place.kind != Place::Kind::Declaration && scope.place.element &&
                                     quantity != nullptr && context.model[quantity->expr].rank > 0;
+  symbol.is_read_by_member |= is_indexed_by_member;
   if (is_indexed_by_member) return;
   if (scope.place.kind != Place::Kind::Statement)
     throw Reported(

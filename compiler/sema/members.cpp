@@ -58,7 +58,9 @@ void Host::add_rule(const Use& use) {
   const std::string& name = use.definition.node->name.text;
   Place place = members_->place;
   place.stream += " " + name;
-  Scope& members = context_.keep_scope(use.definition.scope, place);
+  Scope& earlier_rules = context_.keep_scope(use.definition.scope, place);
+  for (const MixedRule& rule : facts().rules) earlier_rules.import(*rule.members);
+  Scope& members = context_.keep_scope(&earlier_rules, place);
   members.import(*members_);
   const Quantity is_enabled = add_variable(context_, {fmt::format("{}.{} enabled", name_.text, name), use.span},
                                            Role::State, {model::Type::Bool});
@@ -135,7 +137,8 @@ Value Host::resolve_member(const Part& part, const ast::Binding& binding) {
     return evaluate_let(scope, binding);
   }
   // `param tau = tau` takes the file's.
-  if (Symbol* outer = part.members->find_outside(name))
+  Scope* beyond = part.is_enabled ? part.members->parent() : part.members;
+  if (Symbol* outer = beyond->find_outside(name))
     scope.declare(name, [&] { return part.members->value_of(*outer, name); });
   const auto value = binding.value ? std::optional(evaluate_operand(scope, *binding.value)) : std::nullopt;
   const Role role = binding.kind == Binding::Param   ? Role::Param

@@ -27,7 +27,10 @@ void check_switch(Scope& scope, const ast::Expr& named, bool enables) {
   const auto* neurons = std::get_if<Neurons>(&value);
   std::vector<ExprId> switches;
   if (bundle != nullptr && bundle->is_enabled) {
-    switches.push_back(*bundle->is_enabled);
+    const auto& rules = context.populations[bundle->group.value()].rules;
+    const std::string& name = std::ranges::find(rules, *bundle->is_enabled, &MixedRule::is_enabled)->name;
+    for (const MixedRule& rule : rules)
+      if (rule.name == name) switches.push_back(rule.is_enabled);
     if (bundle->neurons) neurons = &*bundle->neurons;
   } else if (neurons != nullptr || (bundle != nullptr && bundle->group)) {
     for (const MixedRule& rule : context.populations[neurons != nullptr ? neurons->group : bundle->group.value()].rules)
@@ -49,6 +52,10 @@ void restore(Scope& scope, ExprId target, Span span) {
   model::Model& model = context.model;
   const VariableId variable = model::assigned_variable(model, target);
   const auto group = model[variable].group;
+  if (context.bound_parameters.contains(variable))
+    throw Reported(context.error(span, "not-assignable",
+                                 "`{}` follows its argument, so it has no first value to go back to",
+                                 model[variable].name));
   const auto [entry, is_new] = context.copies_for_reset.try_emplace(variable);
   if (is_new) {
     model::Variable copy = model[variable];

@@ -44,7 +44,9 @@ Symbol* Scope::find(const ast::Name& name) {
     for (Scope* file : scope->imports_) {
       Symbol* imported = file->find_here(name.text);
       if (imported != nullptr && found != nullptr && imported != found)
-        throw Reported(context.error(name.span, "ambiguous-name", "two imported files declare `{}`", name.text)
+        throw Reported(context
+                           .error(name.span, "ambiguous-name", "two {} declare `{}`",
+                                  scope->place.element ? "rules" : "imported files", name.text)
                            .note(found->span, "one declares it here")
                            .note(imported->span, "and the other here"));
       if (imported != nullptr) found = imported;

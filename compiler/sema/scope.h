@@ -40,6 +40,7 @@ struct Symbol {
   std::optional<Value> provisional;
   bool is_resolving = false;
   bool is_report = false;
+  mutable bool is_read_by_member = false;
   /// Set for a value that exists only once the statements have passed this span.
   std::optional<Span> made_by_statement;
 };
