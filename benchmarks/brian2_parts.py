@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import brian2 as b2
 import numpy as np
@@ -15,7 +16,7 @@ DT = 0.1 * ms
 # to this slot sees the previous step's spikes, which is one step of its delay.
 DELIVERY_SLOT = "before_thresholds"
 
-Indices = NDArray[np.int32]
+Indices: TypeAlias = NDArray[np.int32]
 
 
 @dataclass

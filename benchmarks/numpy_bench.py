@@ -4,11 +4,12 @@ import argparse
 import json
 import time
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
+Array: TypeAlias = NDArray[np.floating]
 UNITS, PIXELS, SAMPLES, COLUMNS = 100, 784, 100, 10
 
 
