@@ -84,6 +84,10 @@ class Assignment {
       for (const ExprId index : std::span(model_[part].operands.data(), model_[part].operands.size()).subspan(1))
         if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
     Shape shape = values_.shape(target_);
+    // Evaluating the value may put a copy in place of any of these.
+    std::map<ExprId, Shape> parts;
+    for (ExprId part = target_; part != whole; part = model_[part].operands[0])
+      parts.emplace(part, values_.shape(part));
     values_.fit(values_.shape(value_), shape, values_.blame,
                 "there are {0} values along an axis here, for {1} elements");
     std::optional<Value> copy;
@@ -100,7 +104,7 @@ class Assignment {
                : values_.broadcast_element(value_, frame, shape, indices);
       Values place = indices;
       for (ExprId part = target_; part != whole; part = model_[part].operands[0])
-        place = values_.source_indices(model_[part], frame, values_.shape(part, frame), place);
+        place = values_.source_indices(model_[part], frame, parts.at(part), place);
       if (storage.data)
         out_.store(*storage.data, values_.flat_index(storage.extents, place),
                    out_.as(value, cell_type(model_[whole].type)));

@@ -55,6 +55,7 @@ class StepKernel {
     // Zero times a value is NaN unless the value is finite, so one test covers them all.
     std::map<Type, Value> probes;
     for (const VariableId variable : plan_.watched) {
+      if (model_[variable].role == model::Variable::Role::Internal) continue;  // The spike condition covers it.
       const Value value = code.get(variable);
       const auto probe = probes.try_emplace(value.type(), out_.constant(value.type(), 0)).first;
       probe->second = multiply_add(value, 0, probe->second);

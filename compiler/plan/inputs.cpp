@@ -123,9 +123,14 @@ ExprId Network::input_value(VariableId input) {
     for (const model::Flow& flow : model[id].connection()->flows) {
       if (flow.input != input) continue;
       const ExprId value = (*without_inputs_)(flow.value);
-      for (const auto& [factor, rest] : Factoriser(make, flow.side).split(value))
-        total = make.apply(
-            Op::Add, {total, make.apply(Op::Multiply, {at_neuron(make, factor, flow.side), add_sum(id, flow, rest)})});
+      for (const auto& [factor, rest] : Factoriser(make, flow.side).split(value)) {
+        const ExprId sum = add_sum(id, flow, rest);
+        ExprId term = make.apply(Op::Multiply, {at_neuron(make, factor, flow.side), sum});
+        // A neuron with no synapses gets nothing, even where its factor has no value.
+        if (make.mentions(factor, {Op::Divide, Op::Power, Op::Sqrt, Op::Log, Op::Log1p, Op::Log2, Op::Log10}))
+          term = make.apply(Op::Select, {make.apply(Op::Equal, {sum, make.real(0)}), make.real(0), term});
+        total = make.apply(Op::Add, {total, term});
+      }
     }
   open_inputs_.pop_back();
   return inputs_[input] = total;

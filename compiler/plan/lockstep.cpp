@@ -72,11 +72,11 @@ void Network::find_lockstep() {
     model::for_each_expression(code, [&](ExprId& root) { note_reads(root, std::nullopt); });
   }
   for (const auto& [id, synapses] : synapses_)
-    synapses->for_each_moved_equation([&](const model::Equation& equation) {
+    synapses->for_each_moved_equation([&, &synapses = synapses](const model::Equation& equation) {
       if (model::changes_while_running(model, equation.derivative))
         for (const VariableId read : model::mentioned_variables(model, equation.derivative))
           if (const auto owner = model[read].group;
-              owner && model[*owner].population() != nullptr && model[read].role != model::Variable::Role::Internal)
+              owner && model[*owner].population() != nullptr && !synapses->keeps(read))
             lockstep_.insert(*owner);
     });
   for (const auto& [variable, sum] : sums_) note_reads(sum.value, std::nullopt);
@@ -229,12 +229,13 @@ void Network::update_asynchronously(GroupId id, Block body, Block& out) {
 void Network::compose_steps() {
   model::Model& model = make.model;
   Block synapse_integration;
+  Block before_synapse_handlers;
   Block synapse_handlers;
   Block arrivals;
   Block after;
   for (const auto& [id, synapses] : synapses_) {
     synapses->integrate(at_start_, synapse_integration);
-    synapses->run_step_handlers(synapse_handlers);
+    synapses->run_step_handlers(before_synapse_handlers, synapse_handlers);
     synapses->handle_arrivals(arrivals);
   }
   for (const bool are_arrivals : {true, false})
@@ -253,8 +254,8 @@ void Network::compose_steps() {
     before.push_back(make.assign(
         history.newest, make.apply(Op::Select, {make.apply(Op::Less, {next, history.depth}), next, make.integer(0)})));
   }
-  for (Block* part :
-       {&synapse_integration, &integration_, &before_handlers_, &neuron_handlers_, &synapse_handlers, &arrivals})
+  for (Block* part : {&synapse_integration, &integration_, &before_handlers_, &neuron_handlers_,
+                      &before_synapse_handlers, &synapse_handlers, &arrivals})
     append(before, std::move(*part));
 
   std::set<VariableId> changed_by_kernels;

@@ -35,6 +35,11 @@ bool depends_only_on_end(const model::Model& model, ExprId expr, Side side, cons
       const bool differs = variable.group ? variable.varies_by_element : variable.role == model::Variable::Role::Local;
       return differs && !known.contains(part.variable());
     }
+    // An index that is valid for each synapse may not be for a neuron that has none.
+    if (part.op == Op::Subscript && !model[part.site()].subject.empty())
+      return std::ranges::any_of(part.operands, [&](ExprId operand) {
+        return model::any_own_part(model, operand, [&](const model::Expr& leaf) { return leaf.op == leaf_of(side); });
+      });
     return part.op == leaf_of(opposite(side)) || part.op == Op::Index || part.op == Op::Draw || part.op == Op::Noise ||
            part.op == Op::SynapseSum;
   });
@@ -61,6 +66,12 @@ std::set<VariableId> variables_of_one_end(const model::Model& model, GroupId id,
       prune(model, handler.body, handler.event == side && !arrivals_differ, side, chosen);
     for (const model::Equation& equation : group.equations)
       if (!depends_only_on_end(model, equation.derivative, side, chosen)) chosen.erase(equation.variable);
+    // Equations that are coupled must be integrated together.
+    for (const model::Equation& equation : group.equations)
+      if (!chosen.contains(equation.variable))
+        for (const VariableId read : model::mentioned_variables(model, equation.derivative))
+          if (std::ranges::find(group.equations, read, &model::Equation::variable) != group.equations.end())
+            chosen.erase(read);
   }
   std::erase_if(chosen, [&](VariableId variable) { return !model[variable].group; });
   return chosen;

@@ -141,6 +141,16 @@ void Network::rewrite_protocol() {
   model::for_each_protocol(model, [&](Block& block) {
     for (model::Statement& statement : std::exchange(block, {})) add_statement(std::move(statement), block);
   });
+  for (model::Statement& statement : std::exchange(model.initialise, {})) {
+    const auto holds_code = [&](const model::Expr& part) {
+      return part.op == Op::Over && synapses_.contains(part.group());
+    };
+    make.span = statement.span;
+    model::for_each_expression(statement, [&](ExprId& expr) {
+      if (model.expressions.contains(expr, holds_code)) expr = read_synapses(expr, model.initialise);
+    });
+    model.initialise.push_back(std::move(statement));
+  }
   // A weight that is not finite must not go unnoticed because nothing read it.
   for (const auto& [id, synapses] : synapses_) synapses->settle(model.statements);
 }

@@ -234,10 +234,10 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
   flush();
 }
 
-void Synapses::run_step_handlers(Block& out) {
+void Synapses::run_step_handlers(Block& before, Block& out) {
   make_.span = group_.span;
   Block body = group_.on_step;
-  network_.snapshot(body, out, true);
+  network_.snapshot(body, before, true);
   run_block({}, std::move(body), out);
 }
 

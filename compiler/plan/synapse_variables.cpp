@@ -75,6 +75,7 @@ void Synapses::move_to_end(Side side, const std::set<VariableId>& variables) {
     model::Variable& old = model_[variable];
     names.push_back(old.name);
     const ExprId field = make_.field(population(side), old.name, old.type, old.is_time);
+    model_[make_.id(field)].role = model::Variable::Role::State;
     model_[make_.id(field)].span = old.span;
     home.fields.emplace(variable, field);
   }
@@ -215,6 +216,12 @@ void Synapses::prepare_for_change(VariableId variable, Block& out) {
     flush_ = make_.add_routine("catch up " + group_.name, std::move(body), Routine::Use::Occasional);
   }
   out.push_back(make_.invoke(*flush_));
+}
+
+bool Synapses::keeps(VariableId field) const {
+  return std::ranges::any_of(ends_, [&](const End& home) {
+    return std::ranges::any_of(home.fields, [&](const auto& entry) { return make_.id(entry.second) == field; });
+  });
 }
 
 void Synapses::for_each_moved_equation(const std::function<void(model::Equation&)>& visit) {

@@ -22,7 +22,7 @@ class Synapses {
 
   // What it adds to each part of a step.
   void integrate(Block& before, Block& out);
-  void run_step_handlers(Block& out);
+  void run_step_handlers(Block& before, Block& out);
   void handle_arrivals(Block& out);
   void handle_firing(bool arrivals, Block& out);
   /// Runs after `Connect`.
@@ -35,6 +35,8 @@ class Synapses {
   /// The least or the most of them, among all the synapses.
   ExprId extreme_steps(ExprId delay, model::Reduction extreme);
 
+  /// Whether it keeps one of its own variables in this field of a population.
+  bool keeps(VariableId field) const;
   /// Visits the equations that are no longer the group's.
   void for_each_moved_equation(const std::function<void(model::Equation&)>& visit);
 

@@ -78,6 +78,7 @@ class ConnectionHost : public Host {
       });
     if (!is_reversed_) check_wiring();
     if (via) attempt([&] { add_model(*via); });
+    if (is_reversed_) share_members();
     for (const ast::Expr* use : rules_)
       attempt([&] { add_rule(find_use(*block_, *use, ast::Definition::Kind::Plasticity)); });
     for (const char* member : {"w", "delay"}) attempt([&] { look_up(*members_, {member}); });
@@ -196,13 +197,20 @@ class ConnectionHost : public Host {
     members_->declare({"delay"}, [this, self = shared_from_this()] { return resolve_delay(); });
     if (is_reversed_) {
       members_->define({reversed_mark}, String{});
-      members_->import(*facts().members);
       return;
     }
     facts().members = members_;
     facts().source_picks = numbers_in_picks(context_, source_);
     facts().target_picks = numbers_in_picks(context_, target_.neurons);
     members_->declare({"w"}, [this, self = shared_from_this()] { return resolve_weight(); });
+  }
+
+  void share_members() {
+    Scope* original = facts().members;
+    for (const std::string& name : original->names_here())
+      if (members_->find_here(name) == nullptr && name != default_target)
+        members_->declare({name, original->find_here(name)->span},
+                          [original, name] { return look_up(*original, {name}); });
   }
 
   void check_wiring() {
@@ -239,11 +247,10 @@ class ConnectionHost : public Host {
   }
 
   Value resolve_delay() {
-    Quantity own = add_parameter("delay", {context_.time(name_.span).dimension});
+    Quantity own = add_parameter("delay", context_.time(name_.span));
     delay_ = context_.model[own.expr].variable();
     if (!is_reversed_) connection().delay = delay_;
     if (!apply_line("delay", own)) connection().first_values[delay_] = context_.real(0);
-    if (own.measure.spelling.empty()) own.measure = context_.time(name_.span);
     return own;
   }
 

@@ -94,6 +94,7 @@ class Context {
   /// The variables that nothing assigns a second time.
   std::set<model::VariableId> immutable;
   std::map<model::VariableId, model::ExprId> copies_for_reset;
+  std::map<model::VariableId, Span> fixed_members;  ///< Those that a handler's wait is made from, and where.
   std::map<std::string, Span> recordings;
   std::vector<std::pair<model::GroupId, Span>> spike_reads;
   std::shared_ptr<ProcedureFacts> procedures;

@@ -74,11 +74,12 @@ void fire_at_rate(Scope& scope, const ast::Spike& rule, ExprId is_free, model::F
   const ExprId drained = context.apply(Op::Subtract, {store, context.apply(Op::Select, {is_free, expected, zero})});
   firing.before_test.push_back({rate.span, Assign{store, drained}});
   firing.rate = as_real(context, rate);
-  firing.condition = context.apply(Op::Less, {store, zero});
+  // Written so that it also holds for NaN, which spares the test that every other variable needs at each step.
+  firing.condition = context.apply(Op::Not, {context.apply(Op::LessEqual, {zero, store})});
   const ExprId left = context.apply(Op::Select, {is_free, store, zero});
   firing.on_spike.push_back(
       {rate.span, Assign{store, context.apply(Op::Add, {left, fresh(model::Site::Renewal::EachExecution)})}});
-  firing.on_spike = {{rate.span, model::Loop{firing.condition, std::move(firing.on_spike)}}};
+  firing.on_spike = {{rate.span, model::Loop{context.apply(Op::Less, {store, zero}), std::move(firing.on_spike)}}};
 }
 
 void fire_on_crossing(Scope& scope, const ast::Spike& rule, ExprId is_free, model::Firing& firing) {

@@ -41,6 +41,10 @@ void resolve_rule_settings(Context& context) {
     if (&block != &model.settings && &block != &model.initialise)
       std::ranges::copy(model::assigned_variables(model, block), std::inserter(assigned, assigned.end()));
   });
+  for (const auto& [variable, wait] : context.fixed_members)
+    if (assigned.contains(variable))
+      context.error(wait, "not-constant", "this wait is fixed when the network is built, but `{}` is assigned later",
+                    model[variable].name);
   std::map<ExprId, ExprId> replacements;
   for (const auto& [group, facts] : context.populations)
     for (const MixedRule& rule : facts.rules) {

@@ -1,6 +1,7 @@
 // What a synapse sends, and when.
 #include <algorithm>
 
+#include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
@@ -49,6 +50,8 @@ model::Send check_send(Scope& scope, const Operand& value, const ast::Expr* name
 /// The value of a member that all synapses share, as the file's settings give it.
 Operand fixed_for_connection(Scope& scope, Operand value, std::string_view subject) {
   Context& context = scope.context;
+  for (const model::VariableId variable : model::mentioned_variables(context.model, value.expr))
+    if (context.model[variable].group) context.fixed_members.emplace(variable, value.span);
   value.expr = with_first_values(context.model, connection_of(scope), value.expr);
   require_setting(context, value, subject);
   if (context.model.expressions.contains(value.expr, [](const model::Expr& part) { return part.op == Op::Draw; }))

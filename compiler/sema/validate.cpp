@@ -38,11 +38,33 @@ void check_noise(Context& context) {
           .help("white noise has no value at an instant; for a random number at each step, use `normal(0, 1)`");
 }
 
+void check_first_values(Context& context) {
+  const model::Model& model = context.model;
+  const auto check = [&](ExprId value, Span span) {
+    for (const model::VariableId read : model::mentioned_variables(model, value))
+      if (model[read].role == model::Variable::Role::Input)
+        context
+            .error(span, "not-constant", "this reads the input `{}`, which has no value until the network is built",
+                   model[read].name)
+            .help("assign the value in a statement");
+  };
+  for (const model::Statement& statement : model.initialise)
+    if (const auto* assign = std::get_if<model::Assign>(&statement.node))
+      if (model[model::assigned_variable(model, assign->target)].role != model::Variable::Role::Internal)
+        check(assign->value, statement.span);
+  for (const model::Group& group : model.groups)
+    if (const model::Connection* connection = group.connection()) {
+      for (const auto& [variable, value] : connection->first_values) check(value, model[variable].span);
+      if (connection->where) check(*connection->where, group.span);
+    }
+}
+
 }  // namespace
 
 void validate(Context& context) {
   check_spikes_are_recorded(context);
   check_noise(context);
+  check_first_values(context);
 }
 
 }  // namespace nnm::sema
