@@ -9,12 +9,13 @@ bool has_effect(Op op) {
 
 ValueMap<bool> find_used(const Kernel& kernel) {
   // Beside its operands, an instruction needs the one whose body it is in, and a local needs its assignments.
-  ValueMap<boost::container::small_vector<ValueId, 2>> also_needs(kernel);
+  std::vector<boost::container::small_vector<ValueId, 2>> needs(kernel.instructions.size());
+  const auto also_needs = [&](ValueId id) -> auto& { return needs[static_cast<size_t>(id)]; };
   std::vector<ValueId> pending;
   walk(kernel, kernel.body, [&](ValueId id) {
     const Instruction& instruction = kernel[id];
-    for (const ValueId inner : instruction.body) also_needs[inner].push_back(id);
-    if (instruction.op == Op::Set) also_needs[instruction.operands[0]].push_back(id);
+    for (const ValueId inner : instruction.body) also_needs(inner).push_back(id);
+    if (instruction.op == Op::Set) also_needs(instruction.operands[0]).push_back(id);
     if (has_effect(instruction.op)) pending.push_back(id);
   });
   ValueMap<bool> is_used(kernel);
@@ -24,7 +25,7 @@ ValueMap<bool> find_used(const Kernel& kernel) {
     if (is_used[id]) continue;
     is_used[id] = true;
     pending.insert(pending.end(), kernel[id].operands.begin(), kernel[id].operands.end());
-    pending.insert(pending.end(), also_needs[id].begin(), also_needs[id].end());
+    pending.insert(pending.end(), also_needs(id).begin(), also_needs(id).end());
   }
   return is_used;
 }

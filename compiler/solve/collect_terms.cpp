@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <tuple>
 #include <unordered_set>
 
@@ -68,13 +69,13 @@ class Collector {
   Collector(StepBuilder& builder, std::span<const Term> roots) : builder_(builder) {
     const std::vector<Term> order = reached(roots, [&](Term term) { return operands(term); });
     for (const Term root : roots) ++uses_[root.id()];
-    for (auto term = order.rbegin(); term != order.rend(); ++term) {
-      const Op op = (*term)->op;
+    for (const Term term : std::views::reverse(order)) {
+      const Op op = term->op;
       const bool saturates = op == Op::Exp || op == Op::Tanh || op == Op::Erf;
       const bool scales = op == Op::Negate || op == Op::Multiply || op == Op::Divide;
-      for (const ExprId operand : operands(*term)) {
+      for (const ExprId operand : operands(term)) {
         ++uses_[operand];
-        if (saturates || (scales && saturating_arguments_.contains(term->id()))) saturating_arguments_.insert(operand);
+        if (saturates || (scales && saturating_arguments_.contains(term.id()))) saturating_arguments_.insert(operand);
       }
     }
   }
