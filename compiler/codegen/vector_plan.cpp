@@ -42,6 +42,9 @@ Census take_census(const Kernel& kernel, const Block& body) {
 /// value spans several registers, which multiplies the time to compile it.
 unsigned registers_per_value(const Census& census, size_t longest_wait) {
   constexpr size_t longest_overlapped = 32, longest_quick_to_compile = 100, most_instructions = 1600;
+  // A handful of operations would cost less than the branches around them.
+  constexpr size_t fewest_worth_a_branch = 8;
+  if (census.operations < fewest_worth_a_branch) return 4;
   if (census.operations < longest_overlapped) return 1;
   unsigned registers = census.size < longest_quick_to_compile || longest_wait > 2 * census.operations ? 4 : 2;
   // Beside floats, a 64-bit value spans twice the registers already.

@@ -100,7 +100,12 @@ bool changes_while_running(const Model& model, ExprId expr) {
       case Op::Own: return model[part.variable()].changes_while_running;
       case Op::Read:
         return model[part.variable()].role == Variable::Role::Local || model[part.variable()].changes_while_running;
-      case Op::Past: return true;
+      case Op::Past:
+      case Op::SpikeTimes:
+      case Op::SpikeIndices: return true;
+      // Its values may have to be worked out.
+      case Op::Over:
+        return model[part.group()].connection() != nullptr && !model[part.group()].connection()->target_variable;
       case Op::Draw: return model[part.site()].renewal != Site::Renewal::Never;
       default: return part.op == Op::Step || part.op == Op::Time || part.op == Op::Noise;
     }

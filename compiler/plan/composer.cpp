@@ -12,6 +12,18 @@ using Role = model::Variable::Role;
 
 void append(Block& block, Block more) { std::ranges::move(more, std::back_inserter(block)); }
 
+ExprId is_selected(model::Model& model, const model::Selection& selection) {
+  model::Expressions& pool = model.expressions;
+  const ExprId offset = pool.apply(Op::Subtract, {pool.intern({.op = Op::Index, .type = Type::Int}), selection.start});
+  const ExprId length = pool.apply(Op::Multiply, {selection.count, selection.stride});
+  const ExprId is_inside = pool.apply(
+      Op::And, {pool.apply(Op::LessEqual, {pool.integer(0), offset}), pool.apply(Op::Less, {offset, length})});
+  if (selection.is_contiguous) return is_inside;
+  const ExprId position =
+      pool.apply(Op::Divide, {pool.convert(offset, Type::Real), pool.convert(selection.stride, Type::Real)});
+  return pool.apply(Op::And, {is_inside, pool.apply(Op::Equal, {position, pool.apply(Op::Floor, {position})})});
+}
+
 Composer::Composer(model::Model& model, NetworkPlan& plan)
     : model(model), plan(plan), unchecked_(model.add(model::Site{})) {}
 

@@ -19,6 +19,8 @@ constexpr Op leaf_of(Side side) { return side == Side::Pre ? Op::Pre : Op::Post;
 inline const model::Selection& end_of(const model::Connection& connection, Side side) {
   return side == Side::Pre ? connection.source : connection.target;
 }
+/// Whether the current neuron is among those of a selection.
+ExprId is_selected(model::Model& model, const model::Selection& selection);
 void append(Block& block, Block more);
 
 /// Shorthand for the expressions, variables and statements that a plan adds to a model.

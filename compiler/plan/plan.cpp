@@ -35,13 +35,7 @@ model::Assign draw_background(model::Model& model, const model::Background& back
       pool.apply(Op::Multiply, {pool.apply(Op::Max, {pool.real(0), background.rate}), leaf(Op::Dt, Type::Real)});
   const ExprId count = pool.intern({.op = Op::Draw, .id = site, .operands = {mean}});
 
-  const auto real = [&](ExprId whole) { return pool.convert(whole, Type::Real); };
-  const model::Selection& target = background.target;
-  const ExprId offset = pool.apply(Op::Subtract, {real(leaf(Op::Index, Type::Int)), real(target.start)});
-  const ExprId position = pool.apply(Op::Divide, {offset, real(target.stride)});
-  ExprId receives = pool.apply(Op::And, {pool.apply(Op::LessEqual, {pool.real(0), position}),
-                                         pool.apply(Op::Less, {position, real(target.count)})});
-  receives = pool.apply(Op::And, {receives, pool.apply(Op::Equal, {position, pool.apply(Op::Floor, {position})})});
+  ExprId receives = is_selected(model, background.target);
   if (const auto until = model[background.target_variable].held_until)
     receives =
         pool.apply(Op::And, {receives, pool.apply(Op::Less, {model.value_of(*until), leaf(Op::Step, Type::Int)})});

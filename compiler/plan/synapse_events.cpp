@@ -112,7 +112,7 @@ void Synapses::handle(Event& event, bool after_firing, Block& out) {
         run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
       }
       Block update = event.at_neuron.empty() ? Block{} : catch_up(end(side).lazy, make_.now());
-      append(update, event.at_neuron);
+      append(update, within_selection(side, event.at_neuron));
       if (deferral_ && side == Side::Pre)
         update.push_back(
             make_.assign(deferral_->pending_from, make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)})));

@@ -10,6 +10,11 @@
 #include "compiler/solve/closed_form.h"
 
 namespace nnm::plan {
+namespace {
+
+constexpr const char* updated_name = "step of last update";
+
+}  // namespace
 
 Synapses::Synapses(Network& network, GroupId id)
     : network_(network),
@@ -41,9 +46,10 @@ void Synapses::place_variables() {
   if (!network_.options.plain) {
     std::set<VariableId> excluded = network_.assigned_in_part;
     // A sum in a handler must see which synapses the handler has changed so far.
-    for (const model::Handler& handler : connection().handlers)
-      if (make_.mentions(handler.body, {Op::SynapseSum}))
-        std::ranges::copy(model::assigned_variables(model_, handler.body), std::inserter(excluded, excluded.end()));
+    Block handlers;
+    for (const model::Handler& handler : connection().handlers) append(handlers, handler.body);
+    if (make_.mentions(handlers, {Op::SynapseSum}))
+      std::ranges::copy(model::assigned_variables(model_, handlers), std::inserter(excluded, excluded.end()));
     const std::set<VariableId> at_sources = variables_of_one_end(model_, id_, Side::Pre, excluded);
     excluded.insert(at_sources.begin(), at_sources.end());
     const std::set<VariableId> at_targets = variables_of_one_end(model_, id_, Side::Post, excluded);
@@ -121,7 +127,7 @@ std::optional<Span> Synapses::choose_lazy(std::vector<model::Equation>& equation
     const auto alone = std::ranges::find_if(equations, is_unsolved);
     return (alone != equations.end() ? *alone : equations.back()).span;
   }
-  lazy = {std::exchange(equations, {}), make_.field(owner, "updated", Type::Real, true)};
+  lazy = {std::exchange(equations, {}), make_.field(owner, updated_name, Type::Real, true)};
   return std::nullopt;
 }
 
@@ -196,7 +202,9 @@ void Synapses::integrate(Block& before, Block& out) {
     std::vector<model::Equation>& equations = end(side).stepped;
     if (equations.empty()) continue;
     network_.snapshot_equations(equations, before);
-    make_.pass(population(side), network_.integrate(population(side), equations, group_.method, before, method), out);
+    make_.pass(population(side),
+               within_selection(side, network_.integrate(population(side), equations, group_.method, before, method)),
+               out);
   }
 }
 
@@ -209,13 +217,23 @@ void Synapses::prepare_for_change(VariableId variable, Block& out) {
   if (moved != end(Side::Pre).fields.end()) variable = make_.id(moved->second);
   if (!std::ranges::binary_search(model::mentioned_variables(model_, code), variable)) return;
   if (!flush_) {
-    Block body;
+    flushed_at_ = make_.global("caught up at", Type::Int);
+    Block body{make_.assign(flushed_at_, make_.leaf(Op::Step))};
     settle(body);
     if (!lazy_.equations.empty()) emit({.body = catch_up(lazy_, make_.now())}, body);
     make_.pass(population(Side::Pre), catch_up(end(Side::Pre).lazy, make_.now()), body);
     flush_ = make_.add_routine("catch up " + group_.name, std::move(body), Routine::Use::Occasional);
   }
-  out.push_back(make_.invoke(*flush_));
+  out.push_back(make_.when(make_.apply(Op::Less, {flushed_at_, make_.leaf(Op::Step)}), {make_.invoke(*flush_)}));
+}
+
+Block Synapses::within_selection(Side side, Block code) {
+  const auto is_neurons = [&](VariableId read) {
+    return model_[read].group && model_[read].varies_by_element && !keeps(read) && model_[read].name != updated_name;
+  };
+  if (std::ranges::none_of(model::mentioned_variables(model_, code), is_neurons) && !make_.mentions(code, {Op::Index}))
+    return code;
+  return {make_.when(is_selected(model_, end_of(connection(), side)), std::move(code))};
 }
 
 bool Synapses::keeps(VariableId field) const {

@@ -89,6 +89,8 @@ class Synapses {
   std::optional<Span> choose_lazy(std::vector<model::Equation>& equations, Lazy& lazy, GroupId owner,
                                   const std::vector<VariableId>& variables);
   std::vector<ExprId> lazy_values(const Lazy& lazy, ExprId step);
+  /// Keeps code that reads a neuron's own variables from running for one outside the connection.
+  Block within_selection(Side side, Block code);
   Block catch_up(const Lazy& lazy, ExprId step);
   ExprId value_at_end(Side side, VariableId variable, ExprId step);
   /// `expr` with the variables that live at the ends read from there.
@@ -145,6 +147,7 @@ class Synapses {
   std::set<VariableId> promoted_;  ///< The locals of handlers that are kept for each synapse.
   Block setup_;
   std::optional<uint32_t> flush_;
+  ExprId flushed_at_{};
 };
 
 }  // namespace nnm::plan

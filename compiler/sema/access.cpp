@@ -1,10 +1,13 @@
 #include "compiler/sema/access.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/populations.h"
+#include "compiler/sema/variables.h"
 
 namespace nnm::sema {
 
@@ -58,8 +61,6 @@ Value for_all_elements(Context& context, Value member, const Bundle& owner, cons
                                  : over(context, owner.group.value(), quantity->expr);
   if (const model::Expr& array = context.model[quantity->expr]; is_reversed(owner) && array.rank == 2) {
     quantity->expr = context.node(Op::Transpose, array.type, 2, {quantity->expr}, 0);
-    quantity->is_assignable = false;
-    quantity->declared.reset();
   }
   return member;
 }
@@ -89,8 +90,9 @@ Value member_of_family(Scope& scope, const Family& family, const ast::Index& ind
 }
 
 Quantity member_of_spikes(Context& context, const Spikes& spikes, const ast::Name& name) {
+  if (name.text == "since") return {recorded_since(context, spikes.neurons, name.span), context.time(name.span)};
   if (name.text != "times" && name.text != "indices")
-    report_no_member(context, name, "a train of spikes", {"times", "indices"});
+    report_no_member(context, name, "a train of spikes", {"times", "indices", "since"});
   if (!spikes.neurons.picks.empty())
     throw Reported(context.error(name.span, "wrong-kind", "only a whole population has `spikes.{}`", name.text)
                        .help("they hold whichever of its spikes are recorded"));
@@ -158,6 +160,27 @@ ExprId across(Context& context, const Neurons& neurons, ExprId expr) {
   ExprId result = over(context, neurons.group, expr);
   for (const Neurons::Pick& pick : neurons.picks) result = subscript(context, result, {&pick.subscript, 1}, pick.site);
   return result;
+}
+
+ExprId recorded_since(Context& context, model::GroupId group) {
+  std::optional<ExprId>& own = context.populations[group].recorded_since;
+  if (own) return *own;
+  const Span span = context.model[group].span;
+  own = add_variable(context, {"recorded since", span}, model::Variable::Role::Internal,
+                     {Type::Real, context.time(span)}, 0, group)
+            .expr;
+  add_first_value(context, group, *own, context.real(std::numeric_limits<double>::infinity()), span);
+  return *own;
+}
+
+ExprId recorded_since(Context& context, const Neurons& neurons, Span span) {
+  const ExprId each = across(context, neurons, recorded_since(context, neurons.group));
+  if (context.model[each].rank == 0) return each;
+  const model::SiteId site = context.site(span, "max");
+  context.model[site].reduction = model::Reduction::Max;
+  const ExprId has_any = context.apply(Op::Less, {context.integer(0), extent(context, each, 0)});
+  return context.apply(Op::Select,
+                       {has_any, context.node(Op::Reduce, Type::Real, 0, {each}, site, -1), context.real(0)});
 }
 
 ExprId indices_of(Context& context, const Neurons& neurons) {

@@ -18,6 +18,10 @@ Value own_member(Context& context, model::GroupId group, const ast::Name& name);
 model::ExprId over(Context& context, model::GroupId group, model::ExprId expr);
 /// `expr`, written for one neuron, at each of these.
 model::ExprId across(Context& context, const Neurons& neurons, model::ExprId expr);
+/// For one neuron: the time from which its spikes are recorded, or infinity.
+model::ExprId recorded_since(Context& context, model::GroupId group);
+/// The time from which all these neurons' spikes are recorded.
+model::ExprId recorded_since(Context& context, const Neurons& neurons, Span span);
 /// Their places in the whole population.
 model::ExprId indices_of(Context& context, const Neurons& neurons);
 /// The single neuron whose index is the leaf `Index`, `Pre` or `Post`.

@@ -1,5 +1,8 @@
+#include <array>
+
 #include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
+#include "compiler/sema/arrays.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/statements.h"
@@ -32,6 +35,10 @@ void check_can_assign(Scope& scope, const Operand& target) {
     throw Reported(error);
   }
   const model::Expr& expr = context.model[target.expr];
+  for (const model::Expr* part = &expr; part->op == Op::Subscript; part = &context.model[part->operands[0]])
+    if (context.model[part->operands[0]].op == Op::Transpose)
+      throw Reported(context.error(target.span, "not-assignable", "part of a reverse connection cannot be assigned")
+                         .help("assign it through the connection that it reverses"));
   const bool is_own = expr.op == Op::Own ||
                       (expr.op == Op::Read && context.model[expr.variable()].role == model::Variable::Role::Local);
   if (scope.place.element && !is_own && context.model[*scope.place.element].connection() != nullptr)
@@ -72,6 +79,11 @@ void check_assignment(Scope& scope, const ast::Assignment& assignment, Span span
     require_measure(context, value, {assignment.op == ast::BinaryOperator::Multiply ? "`*=`" : "`/=`"});
   if (assignment.op) value = {combine(context, *assignment.op, *target, value), value.span};
   const ExprId stored = check_stored_value(context, *target, value);
+  if (const model::Expr& turned = context.model[target->expr]; turned.op == Op::Transpose) {
+    const std::array shape{extent(context, target->expr, 0), extent(context, target->expr, 1)};
+    const ExprId whole = fill(context, stored, shape, context.site(value.span, context.quote(target->span)));
+    return scope.add(span, model::Assign{turned.operands[0], context.node(Op::Transpose, turned.type, 2, {whole}, 0)});
+  }
   scope.add(span, model::Assign{target->expr, as_replay_array(context, target->expr, stored, span)});
 }
 

@@ -1,4 +1,5 @@
 // Order, counts, and measures of spike trains.
+#include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/expressions.h"
@@ -81,17 +82,19 @@ class SpikeArguments {
     require_measure(context_, in_[position], {"a time", context_.time(in_.span)});
     return as_real(context_, in_[position]);
   }
-  ExprId start() const { return time(1, context_.real(0)); }
+  ExprId since() const { return recorded_since(context_, neurons_, in_.span); }
+  ExprId start() const { return time(1, since()); }
   ExprId stop() const { return time(2, context_.node(Op::Time, Type::Real, 0)); }
 
   /// The function's row for each of the chosen neurons.
   ExprId measure(ArrayFunction function, Type type, int rank, ExprId window) const {
     const model::GroupId group = neurons_.group;
-    ExprId result = compute(context_, function, type, rank,
-                            {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
-                             context_.node(Op::SpikeIndices, Type::Int, 1, {}, group),
-                             context_.node(Op::Size, Type::Int, 0, {}, group), start(), stop(), window},
-                            site_of(in_));
+    ExprId result = compute(
+        context_, function, type, rank,
+        {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
+         context_.node(Op::SpikeIndices, Type::Int, 1, {}, group), context_.node(Op::Size, Type::Int, 0, {}, group),
+         start(), stop(), window, since(), context_.node(Op::Time, Type::Real, 0)},
+        site_of(in_));
     for (const Neurons::Pick& pick : neurons_.picks)
       result = subscript(context_, result, {&pick.subscript, 1}, pick.site);
     return result;

@@ -25,6 +25,7 @@ struct GroupFacts {
   std::vector<model::ExprId> shape;
   std::vector<model::ExprId> source_picks, target_picks;  ///< What tells a connection's slices from others.
   std::optional<model::VariableId> refractory_until;
+  std::optional<model::ExprId> recorded_since;
   model::Block on_spike;  ///< The handlers, which run after the spike rule's own block.
   bool can_fire = false;
   bool has_one_deadline = false;  ///< Whether its holds always end when its refractory time does.

@@ -194,6 +194,9 @@ void check_record(Scope& scope, const ast::Record& record, Span span) {
     if (!spikes->neurons.picks.empty()) result.indices = indices_of(context, spikes->neurons);
     std::ranges::move(calls, std::back_inserter(*scope.place.block));
     if (result.indices) require_same_neurons(scope, *result.indices, span);
+    const ExprId own = recorded_since(context, result.group);
+    const ExprId earliest = context.apply(Op::Min, {own, context.node(Op::Time, model::Type::Real, 0)});
+    scope.add(span, model::Assign{across(context, spikes->neurons, own), across(context, spikes->neurons, earliest)});
     return scope.add(span, std::move(result));
   }
   const Operand operand = as_operand(context, value, record.value->span);

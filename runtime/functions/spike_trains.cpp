@@ -8,10 +8,20 @@
 namespace nnm::runtime::functions {
 namespace {
 
-enum Argument : uint8_t { times, indices, neurons, start, stop, window };
+enum Argument : uint8_t { times, indices, neurons, start, stop, window, recorded_since, now };
 
 /// The part of an interval by which rounding may move its ends.
 constexpr double tolerance = 1e-9;
+
+/// Time that was not recorded must not count as silence.
+void require_recorded(const Call& call) {
+  const double margin = tolerance * call.number(now);
+  call.require(std::isfinite(call.number(recorded_since)), "not-recorded",
+               "needs the spikes of all these neurons to be recorded");
+  call.require(
+      call.number(start) >= call.number(recorded_since) - margin && call.number(stop) <= call.number(now) + margin,
+      "not-recorded", "needs `start` and `stop` to lie between the start of the recording and the present");
+}
 
 /// Calls `visit(neuron, time since the start)`. A spike is stamped with the end of its step, so one at `start` belongs
 /// to what came before, unless nothing did.
@@ -32,6 +42,7 @@ void for_each_spike(const Call& call, const Visit& visit) {
 }  // namespace
 
 void spike_counts(Call& call) {
+  require_recorded(call);
   const double width = call.number(window);
   const double windows = std::floor((call.number(stop) - call.number(start)) / width + tolerance);
   call.require(width > 0 && windows >= 1 && windows < 0x1p53, "bad-duration",
@@ -46,6 +57,7 @@ void spike_counts(Call& call) {
 }
 
 void interval_cv(Call& call) {
+  require_recorded(call);
   struct Train {
     double intervals = -1, last = 0, mean = 0, squares = 0;
   };
