@@ -19,8 +19,21 @@ constexpr size_t most_parts_to_choose_from = 4;
 
 }  // namespace
 
+bool Evaluator::chooses_one_array(const model::Expr& expr) {
+  return expr.op == Op::Select && expr.rank > 0 && model[expr.operands[0]].rank == 0 &&
+         !traits_[expr.operands[0]].is_open && model[expr.operands[1]].rank == model[expr.operands[2]].rank;
+}
+
 Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
   const model::Expr& expr = model[id];
+  if (chooses_one_array(expr) && out.can_call()) {
+    const runtime::Operand chosen = temporary(expr.type, expr.rank);
+    const Value condition = scalar(expr.operands[0]);
+    for (const size_t branch : {1, 2})
+      when(branch == 1 ? condition : !condition,
+           [&] { store_array(expr.operands[branch], frame, shape(expr.operands[branch], frame), chosen); });
+    return stored_shape(chosen);
+  }
   if (model::is_elementwise(expr.op)) return broadcast_shape({expr.operands.data(), expr.operands.size()}, frame);
   if (is_fetched(model, expr)) return fetch(expr);
   switch (expr.op) {

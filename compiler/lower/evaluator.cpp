@@ -105,7 +105,7 @@ void Evaluator::preload(ExprId id) {
         expr.rank == 0 && traits.calls && (expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or);
     const bool is_done_whole = expr.op < Op::Add || expr.op == Op::Reduce || expr.op == Op::Stack ||
                                expr.op == Op::Concatenate || expr.op == Op::Compute || is_choice ||
-                               is_fetched(model, expr);
+                               chooses_one_array(expr) || is_fetched(model, expr);
     if (is_done_whole && !traits.is_open) {
       expr.rank == 0 ? static_cast<void>(scalar(part)) : static_cast<void>(shape(part));
       if (expr.op != Op::Stack) continue;

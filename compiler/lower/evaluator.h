@@ -119,6 +119,8 @@ class Evaluator {
   Value arithmetic(const model::Expr& expr, Values operands);
   Value draw(const model::Expr& expr, const Frame& frame, std::optional<Value> flat, Values operands);
 
+  /// Whether one condition picks between two arrays, so that the other need not be evaluated or fit its shape.
+  bool chooses_one_array(const model::Expr& expr);
   Shape make_shape(model::ExprId id, const Frame& frame);
   Shape broadcast_shape(std::span<const model::ExprId> arrays, const Frame& frame);
   Value differs(Value extent, Value whole);

@@ -13,7 +13,8 @@ using plan::Domain;
 namespace {
 
 /// A sum along a row is kept as this many partial sums at every vector width, so that its rounding is always the same.
-constexpr int64_t partial_sums = 16;
+/// A listed row takes a register for each lane's index, so it has fewer.
+constexpr int64_t partial_sums_of_matrix = 16, partial_sums_of_list = 8;
 
 /// The synapses of one neuron.
 struct Row {
@@ -191,6 +192,7 @@ class PassWriter {
   }
 
   void sum_along(const Row& row, const plan::Scatter& scatter, const std::function<Value(Value, Value)>& term) {
+    const int64_t partial_sums = connection_.is_matrix ? partial_sums_of_matrix : partial_sums_of_list;
     const Type type = type_of(scatter);
     const Value total =
         out_.local(scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron));
