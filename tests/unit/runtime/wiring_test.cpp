@@ -24,6 +24,7 @@ Pairs wire(int64_t sources, int64_t targets, Link link, int threads = 1, uint64_
   return pairs;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the check misses that `link` is changed.
 Error refusal(int64_t sources, int64_t targets, Link link) {
   Rig rig;
   link.source.population = rig.add(Cells{sources});
