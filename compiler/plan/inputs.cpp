@@ -98,8 +98,10 @@ void Network::replace_inputs() {
     synapses->for_each_moved_equation(
         [&](model::Equation& equation) { equation.derivative = replace(equation.derivative); });
   // Replacing the values of one history may add another.
-  for (size_t next = 0; next < histories_.size(); ++next)
-    histories_[next].values = replace(histories_[next].values);  // NOLINT(modernize-loop-convert)
+  for (size_t done = 0; done < histories_.size();) {
+    History& history = histories_[done++];
+    history.values = replace(history.values);
+  }
   for (const auto& [input, value] : inputs_) std::erase(model[model[input].group.value()].variables, input);
 }
 

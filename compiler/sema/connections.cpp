@@ -288,6 +288,19 @@ class ConnectionHost : public Host {
     add_flow(scope, {combine(context_, ast::BinaryOperator::Multiply, weight, value), weight.span}, nullptr);
   }
 
+  /// Makes what code reads of the neuron at the leaf `pre` wait for the delay.
+  model::Rewriter delaying(Op pre) {
+    return {context_.model, [this, pre](ExprId id) -> std::optional<ExprId> {
+              const model::Expr& expr = context_.model[id];
+              if (expr.op == Op::Over) return id;
+              if (expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
+                  context_.model[expr.operands[1]].op != pre)
+                return std::nullopt;
+              return context_.node(Op::Past, expr.type, 0,
+                                   {expr.operands[0], expr.operands[1], context_.model.value_of(delay_)}, expr.id);
+            }};
+  }
+
   /// Checks the code for one direction, and makes what it reads of `pre` wait for the delay.
   void check_direction(Scope& members, bool is_way_back) {
     model::Group& group = context_.model[group_];
@@ -303,16 +316,7 @@ class ConnectionHost : public Host {
       });
     }
 
-    const Op pre = is_reversed_ || is_way_back ? Op::Post : Op::Pre;
-    model::Rewriter delay(context_.model, [&](ExprId id) -> std::optional<ExprId> {
-      const model::Expr& expr = context_.model[id];
-      if (expr.op == Op::Over) return id;
-      if (expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
-          context_.model[expr.operands[1]].op != pre)
-        return std::nullopt;
-      return context_.node(Op::Past, expr.type, 0,
-                           {expr.operands[0], expr.operands[1], context_.model.value_of(delay_)}, expr.id);
-    });
+    model::Rewriter delay = delaying(is_reversed_ || is_way_back ? Op::Post : Op::Pre);
     for (model::Handler& handler : std::span(connection().handlers).subspan(handlers)) delay(handler.body);
     for (model::Flow& flow : std::span(connection().flows).subspan(flows)) flow.value = delay(flow.value);
     for (model::Equation& equation : group.equations) equation.derivative = delay(equation.derivative);
@@ -344,6 +348,9 @@ class ConnectionHost : public Host {
   void finish() {
     resolve_members(true);
     check_direction(*members_, false);
+    model::Rewriter delay = delaying(is_reversed_ ? Op::Post : Op::Pre);
+    for (const model::VariableId parameter : bound_)
+      context_.bound_parameters[parameter] = delay(context_.bound_parameters[parameter]);
     if (node_.both_ways) attempt([&] { check_way_back(); });
     if (!is_reversed_ && !lines_.contains("w"))
       attempt(

@@ -115,10 +115,12 @@ void Host::give(const Given& given, const std::string& member, Quantity& own) {
   const Operand value = evaluate_operand(scope, *given.value);
   const model::VariableId variable = context_.model[own.expr].variable();
   if (given.is_argument && context_.model[variable].role == Role::Param && context_.model[value.expr].rank == 0 &&
-      !is_setting(context_, value.expr))
+      !is_setting(context_, value.expr)) {
     context_.bound_parameters.emplace(variable, check_stored_value(context_, {own, given.name}, value));
-  else
+    bound_.push_back(variable);
+  } else {
     initialise(own, given.name, value);
+  }
   if (own.measure.spelling.empty()) own.measure.spelling = value.measure.spelling;
 }
 

@@ -65,6 +65,7 @@ class Host : public std::enable_shared_from_this<Host> {
   bool is_real_ = true;     ///< False if it is made only to check its model.
   std::deque<Part> parts_;
   std::map<std::string, Given> lines_;
+  std::vector<model::VariableId> bound_;  ///< Its entries in the context's `bound_parameters`.
 
  private:
   void declare_members(Part& part, const Use& use);
