@@ -40,7 +40,7 @@ ExprId Composer::element(ExprId array, std::initializer_list<ExprId> subscripts)
                    .operands = {array}};
   for (const ExprId subscript : subscripts) {
     expr.operands.push_back(subscript);
-    if (model[subscript].op != Op::Slice) --expr.rank;
+    if (model[subscript].op != Op::Slice) expr.rank += model[subscript].rank - 1;
   }
   return model.expressions.intern(std::move(expr));
 }

@@ -39,7 +39,7 @@ class Composer {
   ExprId over(GroupId group, ExprId expr);
   /// `expr`, written for one neuron, at the neuron `index`.
   ExprId at(GroupId population, ExprId expr, ExprId index) { return element(over(population, expr), {index}); }
-  /// A subscript that is known to be in bounds.
+  /// A subscript that is known to be in bounds. At most one of its indices may be an array.
   ExprId element(ExprId array, std::initializer_list<ExprId> subscripts);
   ExprId slice(ExprId start, ExprId stop, ExprId step);
   ExprId everything() { return slice(integer(model::open_end), integer(model::open_end), integer(1)); }

@@ -63,6 +63,24 @@ void Synapses::initialise(Block& out) {
   append(out, setup_);
 }
 
+ExprId Synapses::view_of(VariableId variable, const std::vector<ExprId>& extents) {
+  const auto [view, is_new] = views_.try_emplace({variable, extents.size() == 2});
+  if (is_new) {
+    view->second = make_.global(model_[variable].name, model_[variable].type, static_cast<int>(extents.size()));
+    setup_.push_back(make_.perform(Alias{make_.id(view->second), variable, extents}));
+  }
+  return view->second;
+}
+
+ExprId Synapses::numbers_by_place(const std::vector<ExprId>& extents) {
+  if (numbers_) return *numbers_;
+  const ExprId numbers = make_.global("numbers of synapses", Type::Int, static_cast<int>(extents.size()));
+  setup_.push_back(make_.assign(numbers, make_.fill(make_.integer(0), extents)));
+  emit({.exported = {{make_.leaf(Op::Index), place(), make_.id(numbers)}}}, setup_);
+  numbers_ = numbers;
+  return numbers;
+}
+
 ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
   make_.span = group_.span;
   const model::Expr& node = model_[expr];
@@ -73,13 +91,9 @@ ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
   const bool is_in_order = layout_.rows == Side::Post && connection().rule != model::Rule::Pairs;
   const bool is_narrow = node.type == Type::Real && network_.options.precision == Precision::F32 && is_field &&
                          !model_[node.variable()].is_time;
-  if (is_field && !is_narrow && (is_in_order || in_any_order)) {
-    const auto [view, is_new] = views_.try_emplace({node.variable(), extents.size() == 2});
-    if (is_new) {
-      view->second = make_.global(model_[node.variable()].name, node.type, static_cast<int>(extents.size()));
-      setup_.push_back(make_.perform(Alias{make_.id(view->second), node.variable(), extents}));
-    }
-    return view->second;
+  if (is_field && !is_narrow) {
+    if (is_in_order || in_any_order) return view_of(node.variable(), extents);
+    return make_.element(view_of(node.variable(), {make_.size_of(id_)}), {numbers_by_place(extents)});
   }
   const ExprId array = make_.global("synapses", node.type, static_cast<int>(extents.size()));
   Block value{make_.assign(array, present_value(expr))};
@@ -123,7 +137,8 @@ void Synapses::write(const model::Assign& assign, Block& out) {
       })(value));
 
   Block code;
-  if (std::ranges::none_of(views_, [&](const auto& view) { return view.second == array; })) {
+  if (std::ranges::none_of(
+          views_, [&](const auto& view) { return make_.id(view.second) == model::assigned_variable(model_, array); })) {
     // A matrix is read as one long first row.
     const ExprId written =
         model_[array].rank == 1 ? make_.element(array, {place()}) : make_.element(array, {make_.integer(0), place()});

@@ -110,7 +110,12 @@ class Synapses {
   ExprId compute_sums(ExprId expr, const Domain& domain, Block& out);
   ExprId place();
 
+  // synapse_access.cpp
   void measure_delays(Block& out);
+  /// A global array that shares a variable's memory.
+  ExprId view_of(VariableId variable, const std::vector<ExprId>& extents);
+  /// The number of the synapse at each place in the order that users see.
+  ExprId numbers_by_place(const std::vector<ExprId>& extents);
 
   // synapse_events.cpp and synapse_deferral.cpp
   void split_handlers();
@@ -146,6 +151,7 @@ class Synapses {
   std::map<std::pair<VariableId, bool>, ExprId> views_;
   std::set<VariableId> promoted_;  ///< The locals of handlers that are kept for each synapse.
   Block setup_;
+  std::optional<ExprId> numbers_;
   std::optional<uint32_t> flush_;
   ExprId flushed_at_{};
 };
