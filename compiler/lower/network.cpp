@@ -142,12 +142,18 @@ void describe_synapse_code(Linker& linker) {
 
 void lower_routines(Linker& linker) {
   const plan::NetworkPlan& network = linker.plan.network;
+  // With many connections, compiling them all ahead would take longer than most runs. Each is then compiled once it has
+  // run long enough for that to pay.
+  constexpr ptrdiff_t most_compiled_ahead = 24;
+  const bool are_few =
+      std::ranges::count(network.routines, plan::Routine::Use::EachStep, &plan::Routine::use) <= most_compiled_ahead;
   for (runtime::KernelIndex index = 0; index < network.routines.size(); ++index) {
     const plan::Routine& routine = network.routines[index];
     Writer out(linker, routine.name, routine.use == plan::Routine::Use::Setup ? Phase::Setup : Phase::Statement);
     Evaluator values(out);
     StatementCode(values).run(routine.body);
-    linker.define(index, out.finish(), routine.use == plan::Routine::Use::EachStep);
+    const bool is_always_run = index == network.before_step || index == network.after_step;
+    linker.define(index, out.finish(), is_always_run || (are_few && routine.use == plan::Routine::Use::EachStep));
   }
   for (runtime::RecordingInfo& recording : linker.program.recordings) {
     const auto first = network.before_samples.find(recording.name);
