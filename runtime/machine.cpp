@@ -1,6 +1,7 @@
 #include "runtime/machine.h"
 
 #include <array>
+#include <cmath>
 
 #include "runtime/output/text.h"
 
@@ -58,9 +59,11 @@ Slot Machine::call(KernelIndex index) {
 void Machine::raise(Status status, const double* details, std::optional<int64_t> step) const {
   if (status == service_failed) std::rethrow_exception(service_failure_);
   const Check& check = program_.checks.at(status - 1);
+  // The sign of a NaN means nothing.
+  const auto shown = [&](int index) { return std::isnan(details[index]) ? NAN : details[index]; };
   const std::string when = step ? fmt::format(" (at t = {})", clock_.show_time(*step)) : "";
   throw Error(check.is_model_error ? Error::Cause::Model : Error::Cause::Run, check.site, check.kind,
-              fmt::format(fmt::runtime(check.message), details[0], details[1], details[2]) + when);
+              fmt::format(fmt::runtime(check.message), shown(0), shown(1), shown(2)) + when);
 }
 
 void Machine::raise_interrupted() {
