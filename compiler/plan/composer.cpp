@@ -27,6 +27,11 @@ ExprId is_selected(model::Model& model, const model::Selection& selection) {
 Composer::Composer(model::Model& model, NetworkPlan& plan)
     : model(model), plan(plan), unchecked_(model.add(model::Site{})) {}
 
+ExprId Composer::zero(Type type) {
+  if (type == Type::Real) return real(0);
+  return type == Type::Int ? integer(0) : boolean(false);
+}
+
 ExprId Composer::over(GroupId group, ExprId expr) {
   return model.expressions.intern(
       {.op = Op::Over, .type = model[expr].type, .rank = 1, .id = static_cast<int64_t>(group), .operands = {expr}});

@@ -32,6 +32,7 @@ class Composer {
   ExprId integer(int64_t value) { return model.expressions.integer(value); }
   ExprId real(double value) { return model.expressions.real(value); }
   ExprId boolean(bool value) { return model.expressions.boolean(value); }
+  ExprId zero(Type type);
   ExprId as_real(ExprId value) { return model.expressions.convert(value, Type::Real); }
   ExprId leaf(Op op) { return model.expressions.intern({.op = op, .type = op == Op::Dt ? Type::Real : Type::Int}); }
   /// The count of steps, as a real.

@@ -255,9 +255,7 @@ void Network::start_histories(Block& out, std::optional<VariableId> changed_dela
     const ExprId longest = synapses.extreme_steps(history.delay, model::Reduction::Max);
     const ExprId is_start = make.apply(Op::Equal, {make.leaf(Op::Step), make.integer(0)});
     const model::Expr& values = make.model[history.values];
-    const ExprId zero = values.type == Type::Real  ? make.real(0)
-                        : values.type == Type::Int ? make.integer(0)
-                                                   : make.boolean(false);
+    const ExprId zero = make.zero(values.type);
     out.push_back(make.assign(history.shortest, synapses.extreme_steps(history.delay, model::Reduction::Min)));
     out.push_back(make.when(
         is_start,

@@ -88,20 +88,16 @@ ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
   if (!is_field || model_[node.variable()].changes_while_running) settle(before);
   std::vector<ExprId> extents{make_.size_of(id_)};
   if (connection().is_matrix && !in_any_order) extents = {connection().target.count, connection().source.count};
-  const bool is_in_order = layout_.rows == Side::Post && connection().rule != model::Rule::Pairs;
   const bool is_narrow = node.type == Type::Real && network_.options.precision == Precision::F32 && is_field &&
                          !model_[node.variable()].is_time;
   if (is_field && !is_narrow) {
-    if (is_in_order || in_any_order) return view_of(node.variable(), extents);
+    if (is_stored_in_order() || in_any_order) return view_of(node.variable(), extents);
     return make_.element(view_of(node.variable(), {make_.size_of(id_)}), {numbers_by_place(extents)});
   }
   const ExprId array = make_.global("synapses", node.type, static_cast<int>(extents.size()));
   Block value{make_.assign(array, present_value(expr))};
   network_.snapshot(value, before, true);
-  const ExprId zero = node.type == Type::Real  ? make_.real(0)
-                      : node.type == Type::Int ? make_.integer(0)
-                                               : make_.boolean(false);
-  Block code{make_.assign(array, make_.fill(zero, extents))};
+  Block code{make_.assign(array, make_.fill(make_.zero(node.type), extents))};
   const ExprId exported = compute_sums(std::get<model::Assign>(value.front().node).value, {}, code);
   emit({.exported = {{exported, in_any_order ? make_.leaf(Op::Index) : place(), make_.id(array)}}}, code);
   before.push_back(make_.invoke(make_.add_routine("read " + group_.name, std::move(code), Routine::Use::Occasional)));

@@ -77,10 +77,7 @@ void Synapses::choose_deferral() {
   }
   note("on post", "waits until the source's row is next visited");
   model::for_each_expression(deferral.effect, [&](ExprId& expr) { expr = from_ends(expr, deferral.step); });
-  const std::vector<VariableId> mentioned = model::mentioned_variables(model_, deferral.effect);
-  if (std::ranges::any_of(lazy_.equations, [&](const model::Equation& lazy) {
-        return std::ranges::binary_search(mentioned, lazy.variable);
-      })) {
+  if (mentions_lazy(deferral.effect)) {
     Block effect = catch_up(lazy_, deferral.step);
     append(effect, std::move(deferral.effect));
     deferral.effect = std::move(effect);
@@ -88,9 +85,7 @@ void Synapses::choose_deferral() {
 
   for (const auto& [local, value] : deferral.columns) {
     const Type type = model_[local].type;
-    const ExprId never = type == Type::Real  ? make_.real(-1)
-                         : type == Type::Int ? make_.integer(0)
-                                             : make_.boolean(false);
+    const ExprId never = type == Type::Real ? make_.real(-1) : make_.zero(type);
     setup_.push_back(
         make_.assign(deferral.logs.emplace_back(make_.global("log", type, 2)),
                      make_.fill(never, std::array{make_.integer(log_length), make_.size_of(population(Side::Post))})));
@@ -104,15 +99,15 @@ void Synapses::choose_deferral() {
   const ExprId horizon = deferral_->oldest_pending;
   Block row;
   settle_row(source, row);
-  make_.pass(population(Side::Pre),
-             {make_.assign(deferral_->pending_from, make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)}))},
-             row, source);
+  make_.pass(population(Side::Pre), {make_.assign(deferral_->pending_from, first_unlogged_step())}, row, source);
   const ExprId is_behind =
       make_.apply(Op::Less, {make_.at(population(Side::Pre), deferral_->pending_from, source), horizon});
   deferral_->settle = make_.add_routine(
       "settle " + group_.name,
       make_.count(source, make_.size_of(population(Side::Pre)), {make_.when(is_behind, std::move(row))}));
 }
+
+ExprId Synapses::first_unlogged_step() { return make_.apply(Op::Add, {deferral_.value().logged_until, make_.real(1)}); }
 
 Block Synapses::replay() {
   const Deferral& deferral = deferral_.value();
@@ -149,14 +144,14 @@ void Synapses::settle_row(ExprId source, Block& out) {
 }
 
 void Synapses::note_all_settled(Block& out) {
-  const ExprId next = make_.apply(Op::Add, {deferral_.value().logged_until, make_.real(1)});
+  const ExprId next = first_unlogged_step();
   out.push_back(make_.assign(deferral_->oldest_pending, next));
   make_.pass(population(Side::Pre), {make_.assign(deferral_->pending_from, next)}, out);
 }
 
 void Synapses::settle(Block& out) {
   if (!deferral_) return;
-  const ExprId next = make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)});
+  const ExprId next = first_unlogged_step();
   out.push_back(make_.when(make_.apply(Op::Less, {deferral_->oldest_pending, next}),
                            {make_.assign(deferral_->oldest_pending, next), make_.invoke(deferral_->settle)}));
 }

@@ -66,72 +66,70 @@ void Synapses::split_handlers() {
   }
 }
 
-void Synapses::handle(Event& event, bool after_firing, Block& out) {
+void Synapses::plan_routine(Event& event) {
   const model::Handler& handler = event.handler;
   const Side side = handler.event;
-  make_.span = handler.span;
-  if (!event.routine) {
-    const ExprId delay = side == Side::Pre ? steps_of(model_.value_of(connection().delay)) : make_.integer(0);
-    const bool is_queued = model::varies_by_element(model_, delay);
-    event.lag = make_.global("lag", Type::Int);
-    setup_.push_back(make_.assign(event.lag, make_.apply(Op::Add, {handler.wait.value_or(make_.integer(0)),
-                                                                   is_queued ? make_.integer(0) : delay})));
+  const ExprId delay = side == Side::Pre ? steps_of(model_.value_of(connection().delay)) : make_.integer(0);
+  const bool is_queued = model::varies_by_element(model_, delay);
+  event.lag = make_.global("lag", Type::Int);
+  setup_.push_back(make_.assign(event.lag, make_.apply(Op::Add, {handler.wait.value_or(make_.integer(0)),
+                                                                 is_queued ? make_.integer(0) : delay})));
 
-    Block body = handler.body;
-    model::for_each_expression(body, [&](ExprId& expr) { expr = from_ends(expr, make_.now()); });
-    Block code;
-    const bool is_deferred = deferral_ && side == Side::Post;
-    if (!is_deferred) network_.snapshot(body, code, true);
-    if (is_queued) {
-      event.queue = make_.plan.queues.size();
-      make_.plan.queues.push_back({id_, make_.id(delay), make_.id(event.lag)});
-      event.count = make_.global("events", Type::Int);
-      run_block({.kind = Domain::Kind::Queued, .neuron = event.count, .queue = *event.queue}, std::move(body), code);
+  Block body = handler.body;
+  model::for_each_expression(body, [&](ExprId& expr) { expr = from_ends(expr, make_.now()); });
+  Block code;
+  const bool is_deferred = deferral_ && side == Side::Post;
+  if (!is_deferred) network_.snapshot(body, code, true);
+  if (is_queued) {
+    event.queue = make_.plan.queues.size();
+    make_.plan.queues.push_back({id_, make_.id(delay), make_.id(event.lag)});
+    event.count = make_.global("events", Type::Int);
+    run_block({.kind = Domain::Kind::Queued, .neuron = event.count, .queue = *event.queue}, std::move(body), code);
+  } else {
+    network_.snapshot(event.at_neuron, code, true);
+    const ExprId neuron = make_.global("neuron", Type::Int);
+    const auto tap = static_cast<uint32_t>(make_.plan.taps.size());
+    make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
+    Block each;
+    if (is_deferred) {
+      // Rows catch up on whole steps only, so room is made before any of this step's spikes is logged.
+      make_room_in_log(neuron, each);
+      code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::exchange(each, {})}));
+      log_spike(neuron, each);
+    } else if (deferral_ && body.empty()) {
+      settle_row(neuron, each);
+    } else if (make_.mentions(body, {Op::SynapseSum})) {
+      // A sum sees the statements before it done for all the spikes of this step.
+      const ExprId count = make_.global("spikes", Type::Int);
+      Block all;
+      run_block({Domain::Kind::OfNeuron, side, neuron, 0, tap}, std::move(body), all);
+      code.push_back(
+          make_.perform(Request{NetworkService::Spikes, std::nullopt, {make_.integer(tap)}, make_.id(count)}));
+      code.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), count}), std::move(all)));
     } else {
-      network_.snapshot(event.at_neuron, code, true);
-      const ExprId neuron = make_.global("neuron", Type::Int);
-      const auto tap = static_cast<uint32_t>(make_.plan.taps.size());
-      make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
-      Block each;
-      if (is_deferred) {
-        // Rows catch up on whole steps only, so room is made before any of this step's spikes is logged.
-        make_room_in_log(neuron, each);
-        code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::exchange(each, {})}));
-        log_spike(neuron, each);
-      } else if (deferral_ && body.empty()) {
-        settle_row(neuron, each);
-      } else if (make_.mentions(body, {Op::SynapseSum})) {
-        // A sum sees the statements before it done for all the spikes of this step.
-        const ExprId count = make_.global("spikes", Type::Int);
-        Block all;
-        run_block({Domain::Kind::OfNeuron, side, neuron, 0, tap}, std::move(body), all);
-        code.push_back(
-            make_.perform(Request{NetworkService::Spikes, std::nullopt, {make_.integer(tap)}, make_.id(count)}));
-        code.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), count}), std::move(all)));
-      } else {
-        run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
-      }
-      Block update = event.at_neuron.empty() ? Block{} : catch_up(end(side).lazy, make_.now());
-      append(update, within_selection(side, event.at_neuron));
-      if (deferral_ && side == Side::Pre)
-        update.push_back(
-            make_.assign(deferral_->pending_from, make_.apply(Op::Add, {deferral_->logged_until, make_.real(1)})));
-      make_.pass(population(side), std::move(update), each, neuron);
-      if (!each.empty()) code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
-      if (is_deferred) code.push_back(make_.assign(deferral_->logged_until, make_.now()));
+      run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
     }
-    event.routine =
-        make_.add_routine((side == Side::Pre ? "on pre of " : "on post of ") + group_.name, std::move(code));
+    Block update = event.at_neuron.empty() ? Block{} : catch_up(end(side).lazy, make_.now());
+    append(update, within_selection(side, event.at_neuron));
+    if (deferral_ && side == Side::Pre) update.push_back(make_.assign(deferral_->pending_from, first_unlogged_step()));
+    make_.pass(population(side), std::move(update), each, neuron);
+    if (!each.empty()) code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
+    if (is_deferred) code.push_back(make_.assign(deferral_->logged_until, make_.now()));
   }
+  event.routine = make_.add_routine((side == Side::Pre ? "on pre of " : "on post of ") + group_.name, std::move(code));
+}
 
-  Block run{make_.invoke(*event.routine)};
+void Synapses::handle(Event& event, bool after_firing, Block& out) {
+  make_.span = event.handler.span;
+  if (!event.routine) plan_routine(event);
+  Block run{make_.invoke(event.routine.value())};
   if (event.queue) {
     out.push_back(make_.perform(Request{after_firing ? NetworkService::Enqueue : NetworkService::Dequeue,
                                         std::nullopt,
                                         {make_.integer(*event.queue)},
                                         make_.id(event.count)}));
     out.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), event.count}), std::move(run)));
-  } else if (handler.is_arrival) {
+  } else if (event.handler.is_arrival) {
     const ExprId is_undelayed = make_.apply(Op::Equal, {event.lag, make_.integer(0)});
     out.push_back(make_.when(after_firing ? is_undelayed : make_.apply(Op::Not, {is_undelayed}), std::move(run)));
   } else {

@@ -25,13 +25,22 @@ bool Synapses::is_occasional(const model::Statement& statement) const {
   return is_idle(branch->if_false) && (is_idle(branch->if_true) || make_.mentions(branch->condition, {Op::Step}));
 }
 
+bool Synapses::mentions_lazy(const Block& block) const {
+  const std::vector<VariableId> mentioned = model::mentioned_variables(model_, block);
+  return std::ranges::any_of(lazy_.equations, [&](const model::Equation& lazy) {
+    return std::ranges::binary_search(mentioned, lazy.variable);
+  });
+}
+
+bool Synapses::is_stored_in_order() { return layout_.rows == Side::Post && connection().rule != model::Rule::Pairs; }
+
 ExprId Synapses::place() {
   const auto position = [&](Side side) {
     const model::Selection& selection = end_of(connection(), side);
     const ExprId offset = make_.apply(Op::Subtract, {make_.leaf(leaf_of(side)), selection.start});
     return selection.is_contiguous ? offset : make_.apply(Op::FloorDivide, {offset, selection.stride});
   };
-  if (layout_.rows == Side::Post && connection().rule != model::Rule::Pairs) return make_.leaf(Op::Index);
+  if (is_stored_in_order()) return make_.leaf(Op::Index);
   if (connection().is_matrix)
     return make_.apply(
         Op::Add, {make_.apply(Op::Multiply, {position(Side::Post), connection().source.count}), position(Side::Pre)});
@@ -41,7 +50,7 @@ ExprId Synapses::place() {
 
 void Synapses::emit(SynapsePass pass, Block& out) {
   pass.group = id_;
-  const Domain& domain = pass.domain;
+  const Domain domain = pass.domain;
   if (domain.kind == Domain::Kind::OfNeuron && domain.side != layout_.rows) layout_.needs_columns = true;
   std::vector<ExprId*> others;
   for (Scatter& scatter : pass.scatters) others.push_back(&scatter.value);
@@ -49,9 +58,8 @@ void Synapses::emit(SynapsePass pass, Block& out) {
   if (domain.kind != Domain::Kind::Queued)
     make_.hoist_invariants(pass.body, others, domain.kind == Domain::Kind::All ? layout_.rows : domain.side,
                            pass.invariants);
-  const Domain chosen = domain;
   model::Statement run = make_.perform(std::move(pass));
-  out.push_back(chosen.tap ? make_.perform(ForSpikes{*chosen.tap, make_.id(chosen.neuron), {std::move(run)}})
+  out.push_back(domain.tap ? make_.perform(ForSpikes{*domain.tap, make_.id(domain.neuron), {std::move(run)}})
                            : std::move(run));
 }
 
@@ -83,16 +91,11 @@ ExprId Synapses::compute_sums(ExprId expr, const Domain& domain, Block& out) {
 void Synapses::change(const Domain& domain, Block body, Block& out) {
   if (body.empty()) return;
   SynapsePass pass{.domain = domain};
-  const std::vector<VariableId> mentioned = model::mentioned_variables(model_, body);
   if (deferral_) pass.body = replay();
-  if (std::ranges::any_of(lazy_.equations, [&](const model::Equation& lazy) {
-        return std::ranges::binary_search(mentioned, lazy.variable);
-      }))
-    append(pass.body, catch_up(lazy_, make_.now()));
+  if (mentions_lazy(body)) append(pass.body, catch_up(lazy_, make_.now()));
   model::expand_statements(body, [&](model::Statement statement, Block& expanded) {
     const auto* send = std::get_if<model::Send>(&statement.node);
     if (send == nullptr) return expanded.push_back(std::move(statement));
-    receivers.insert(send->variable);
     const VariableId destination = network_.arriving(send->variable);
     auto scatter = std::ranges::find_if(
         pass.scatters, [&](const Scatter& each) { return each.destination == destination && each.side == send->side; });

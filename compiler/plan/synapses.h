@@ -51,9 +51,6 @@ class Synapses {
   /// Lets assignments through a view count as assignments to its variable.
   void share_dependents();
 
-  /// The variables that its code sends to at spikes.
-  std::set<VariableId> receivers;
-
  private:
   /// Variables that are brought up to date only when needed, from a closed form.
   struct Lazy {
@@ -108,6 +105,9 @@ class Synapses {
   bool is_occasional(const model::Statement& statement) const;
   bool is_uniform(ExprId expr) const;
   ExprId compute_sums(ExprId expr, const Domain& domain, Block& out);
+  bool mentions_lazy(const Block& block) const;
+  /// Whether the synapses lie in the order that users see.
+  bool is_stored_in_order();
   ExprId place();
 
   // synapse_access.cpp
@@ -121,12 +121,14 @@ class Synapses {
   void split_handlers();
   void choose_deferral();
   std::optional<Span> obstacle_to_deferral(const model::Handler& handler, const Block& effect);
+  ExprId first_unlogged_step();
   Block replay();
   void make_room_in_log(ExprId target, Block& out);
   void log_spike(ExprId target, Block& out);
   void note_all_settled(Block& out);
   void settle_row(ExprId source, Block& out);
   struct Event;
+  void plan_routine(Event& event);
   void handle(Event& event, bool after_firing, Block& out);
 
   /// Handlers that run together.
