@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 
 #include "runtime/formats/csv_layout.h"
 #include "runtime/formats/csv_numbers.h"
@@ -11,21 +10,7 @@
 namespace nnm::runtime::formats {
 namespace {
 
-/// As UTF-8 without a byte-order mark. Spreadsheets save tab-separated text as UTF-16, with one.
-std::string read_text(InputFile& file) {
-  std::string text = file.read_rest();
-  if (const bool big_endian = text.starts_with("\xFE\xFF"); big_endian || text.starts_with("\xFF\xFE")) {
-    file.require_memory(3 * static_cast<double>(text.size()));
-    std::u16string units(text.size() / 2, u' ');
-    for (size_t k = 0; k < units.size(); ++k) {
-      units[k] = static_cast<uint8_t>(text[2 * k + big_endian]) | static_cast<uint8_t>(text[2 * k + !big_endian]) << 8;
-    }
-    text = boost::locale::conv::utf_to_utf<char>(units);
-  }
-  if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark)) text.erase(0, mark.size());
-  if (text.find('\0') != std::string::npos) file.refuse("this is neither text, nor an NPY or IDX file");
-  return text;
-}
+constexpr std::string_view not_an_array = "this is neither text, nor an NPY or IDX file";
 
 /// The first number that makes sense with only one mark decides. `1,234` and `1.234` make sense with both.
 char find_decimal_mark(const InputFile& file, std::string_view text, Rows row) {
@@ -87,7 +72,7 @@ std::vector<double> read_values(const InputFile& file, std::string_view text, Ro
 }  // namespace
 
 LoadedArray read_csv(InputFile& file) {
-  const std::string text = read_text(file);
+  const std::string text = read_text(file, not_an_array);
   Layout layout = find_layout(file, text);
   LoadedArray array{.columns = std::move(layout.names)};
   if (layout.first_row) array.values = read_values(file, text, *layout.first_row, layout.columns);
@@ -97,6 +82,8 @@ LoadedArray read_csv(InputFile& file) {
   return array;
 }
 
-int read_csv_rank(InputFile& file) { return find_layout(file, read_text(file)).columns.size() > 1 ? 2 : 1; }
+int read_csv_rank(InputFile& file) {
+  return find_layout(file, read_text(file, not_an_array)).columns.size() > 1 ? 2 : 1;
+}
 
 }  // namespace nnm::runtime::formats

@@ -83,6 +83,21 @@ void InputFile::cannot_read(std::string_view reason) const {
   throw Error(Error::Cause::Model, {}, "cannot-read", fmt::format("cannot read `{}`: {}", name_, reason));
 }
 
+std::string read_text(InputFile& file, std::string_view refusal_if_binary) {
+  std::string text = file.read_rest();
+  if (const bool big_endian = text.starts_with("\xFE\xFF"); big_endian || text.starts_with("\xFF\xFE")) {
+    file.require_memory(3 * static_cast<double>(text.size()));
+    std::u16string units(text.size() / 2, u' ');
+    for (size_t k = 0; k < units.size(); ++k) {
+      units[k] = static_cast<uint8_t>(text[2 * k + big_endian]) | static_cast<uint8_t>(text[2 * k + !big_endian]) << 8;
+    }
+    text = boost::locale::conv::utf_to_utf<char>(units);
+  }
+  if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark)) text.erase(0, mark.size());
+  if (text.find('\0') != std::string::npos) file.refuse(refusal_if_binary);
+  return text;
+}
+
 std::string show_text(std::string_view text) {
   constexpr size_t longest = 40;
   std::string shown = boost::locale::conv::utf_to_utf<char>(std::string(text.substr(0, longest)));

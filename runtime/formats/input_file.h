@@ -36,6 +36,9 @@ class InputFile {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
 };
 
+/// The rest of a file, as UTF-8 without a byte-order mark. It may be UTF-16 with one, as spreadsheets save it.
+std::string read_text(InputFile& file, std::string_view refusal_if_binary);
+
 /// A file's text as a message shows it: in backquotes, short, and on one line.
 std::string show_text(std::string_view text);
 
