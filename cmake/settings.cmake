@@ -28,10 +28,18 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-fno-reorder-blocks-and-partition)
 endif()
 
+# Lets a static library go into a shared one, which then exports none of its symbols and drops what it does not call.
+function(nnm_make_embeddable target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+endfunction()
+
 # The library nnm_<name>, from all the sources under `folder`. The remaining arguments are what it may use.
 function(nnm_library name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
   add_library(nnm_${name} STATIC ${sources})
   set_target_properties(nnm_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  nnm_make_embeddable(nnm_${name})
   target_link_libraries(nnm_${name} PUBLIC nnm_settings fmt::fmt Boost::headers ${ARGN})
 endfunction()

@@ -16,6 +16,7 @@ add_custom_target(nnm_grammar_sources DEPENDS ${generated})
 
 add_library(nnm_grammar STATIC ${generated})
 add_dependencies(nnm_grammar nnm_grammar_sources)
+nnm_make_embeddable(nnm_grammar)
 target_include_directories(nnm_grammar SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR} ${ANTLR4_INCLUDE_DIR})
 # ANTLR 4.7 writes u8"" literals into std::string, which C++20 forbids.
 target_compile_options(nnm_grammar PRIVATE -fno-char8_t -w)
