@@ -76,6 +76,7 @@ enum class NetworkService : uint8_t {
   Deliver,      ///< (population): does item 2 of the step that ends now, for one that `receives_on_request`.
   ClearSpikes,  ///< (population): drops the spikes that are on their way to or from it.
   Shuffle,      ///< (int64s, count, stream): fills them with 0 to count - 1, in an order keyed by seed, stream and now.
+  AdvanceCables,  ///< (): runs, for the step that ends now, each cable kernel that `is_on_request`.
 };
 
 enum class SynapseField : uint8_t { Weight, Delay, Pre, Post };

@@ -73,6 +73,13 @@ struct PopulationInfo {
     SlotIndex spike_count = 0, last_spike = 0;  ///< Fields of int64 and double, which the runtime keeps up to date.
   };
 
+  /// Integrates cells with compartments, before the step kernel and with its first three arguments.
+  struct Cable {
+    KernelIndex kernel = 0;
+    int64_t block = 1;  ///< Its tiles, and those of the step kernel, start at multiples of this instead of `alignment`.
+    bool is_on_request = false;  ///< Whether `before_step` asks for it, so that the scheduler does not call it.
+  };
+
   std::string name;
   SiteIndex site = 0;
   SlotIndex size = 0;
@@ -89,6 +96,8 @@ struct PopulationInfo {
   bool receives_on_request = false;
   bool is_cleared = false;  ///< Whether `ClearSpikes` is ever asked for it.
   std::optional<Replay> replay;
+  std::optional<Cable> cable;
+  bool is_patch = false;  ///< Whether its elements are segments of another population's cells, whose kernel steps them.
 };
 
 /// Evenly spaced neurons: slots of ints, which generated code has checked to lie in the population. `stride` is
@@ -203,6 +212,7 @@ struct Computation {
   std::string subject;  ///< What the model calls the function, or the file to load.
   std::vector<Operand> arguments;
   Operand result;
+  std::vector<double> table;
 };
 
 struct Parameter {

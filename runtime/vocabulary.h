@@ -33,6 +33,7 @@ enum class ArrayFunction : uint8_t {
   SpikeCounts,  ///< (times, indices, neurons, start, stop, window) -> neuron by window.
   IntervalCv,   ///< (times, indices, neurons, start, stop) -> for each neuron; NaN if it has under two intervals.
   Load,         ///< ().
+  Table,        ///< () -> a vector that the compiler supplies.
 };
 
 }  // namespace nnm::runtime

@@ -28,6 +28,12 @@ struct Element {
   Value key;  ///< What its random numbers depend on.
   std::optional<Value> pre, post;
   Registers* registers = nullptr;
+  std::optional<Value> cell, node;  ///< Of a patch's element: the indices of the elements that it lies within.
+  /// Where it is known, the first cell of the block that holds the element, and the place of its own cell there.
+  std::optional<std::pair<Value, Value>> in_block;
+
+  /// The index for a variable, which may be of a group that the element lies within.
+  Value index_for(const model::Model& model, model::VariableId variable) const;
 };
 
 /// What an expression is evaluated for.
@@ -68,6 +74,14 @@ class Evaluator {
 
   /// Visits each index of a shape, the last axis in vector lanes where that is possible.
   void for_each(const Shape& shape, const Frame& frame, const Visit& visit);
+  /// Visits each element of a population, in vector lanes.
+  void for_each_element(model::GroupId population, const std::function<void(const Element&)>& visit, int64_t flags = 0);
+  /// Visits a patch's elements in the block of cells that starts at `first`, which may end with cells that do not
+  /// exist. `forks` chooses between the segments and the nodes that follow them.
+  void for_each_in_block(model::GroupId patch, Value first, bool forks,
+                         const std::function<void(const Element&)>& visit);
+  /// The element of a patch at one of a cell's segments there. `within` is the cell, or any part of it.
+  Element patch_element(model::GroupId patch, const Element& within, Value segment);
   /// Evaluates before a loop what should not be done in it.
   void preload(model::ExprId id);
   /// Writes `value`, broadcast to `shape`, into an array.

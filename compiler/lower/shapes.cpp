@@ -147,7 +147,8 @@ Shape Evaluator::compute(const model::Expr& expr) {
   runtime::Computation info{.function = static_cast<runtime::ArrayFunction>(expr.number),
                             .site = out.linker.site(site.span),
                             .subject = site.subject,
-                            .result = temporary(expr.type, expr.rank)};
+                            .result = temporary(expr.type, expr.rank),
+                            .table = site.table};
   if (!out.can_call()) {
     out.require(out.constant(Type::Bool, 0), site.span, "misplaced",
                 literal("`" + site.subject +

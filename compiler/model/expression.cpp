@@ -91,6 +91,7 @@ std::string_view name(Op op) {
     case Op::Steps: return "steps";
     case Op::Draw: return "draw";
     case Op::Over: return "over";
+    case Op::At: return "at";
     case Op::Stack: return "stack";
     case Op::Subscript: return "subscript";
     case Op::Slice: return "slice";

@@ -76,8 +76,9 @@ enum class Op : uint8_t {
   Steps,    ///< A duration as the nearest count of steps. Fails at site `id` if it is negative.
   Draw,     ///< A random number. Site `id` gives its distribution; the operands are the parameters, then any bounds.
   // Arrays.
-  Over,       ///< The operand at each element of group `id`.
-  Stack,      ///< The operands along a new first axis. Site `id`, here and below, takes the blame for bad shapes.
+  Over,   ///< The operand at each element of group `id`. A patch's are cell by segment.
+  At,     ///< The first operand, written for patch `id`, at the current cell's segment there that the second numbers.
+  Stack,  ///< The operands along a new first axis. Site `id`, here and below, takes the blame for bad shapes.
   Subscript,  ///< An array, then an int or a `Slice` for each leading axis. The ints may be arrays.
   Slice,      ///< Start, stop and step as in NumPy; `open_end` stands for a missing start or stop.
   Range,      ///< Start, stop and step.

@@ -22,4 +22,15 @@ ExprId Model::value_of(VariableId variable) {
                              .id = static_cast<int64_t>(variable)});
 }
 
+GroupId Model::owner_of(GroupId group) const {
+  const Patch* patch = (*this)[group].patch();
+  return patch != nullptr ? patch->cells : group;
+}
+
+ExprId Model::at(GroupId patch, ExprId expr, ExprId segment) {
+  if (expressions[expr].op == Op::Constant) return expr;
+  return expressions.intern(
+      {.op = Op::At, .type = expressions[expr].type, .id = static_cast<int64_t>(patch), .operands = {expr, segment}});
+}
+
 }  // namespace nnm::model

@@ -70,6 +70,39 @@ struct Background {
   SiteId site{};
 };
 
+/// The same segments in each cell of a population, with the channels that they all have. Code that is written for one
+/// of them may also mention, as `Own`, the variables of its node and of its cell, and `Index` is its cell's.
+struct Patch {
+  GroupId cells{};
+  int64_t segments = 0;  ///< In one cell. This and the rest read globals, so that no code depends on a cell's shape.
+  ExprId length{};       ///< The same number.
+  ExprId nodes{};        ///< Ints: the node of each segment, ascending.
+  ExprId runs{};         ///< Ints: the segments at which a run of consecutive nodes starts, then where the last ends.
+};
+
+/// How the nodes of a cell are coupled. A node is a segment, or a fork; the forks come last, and lie in no run.
+struct Cable {
+  std::vector<GroupId> patches;  ///< The first holds all the nodes, and the variables below.
+  /// Cells are stored in blocks of this many, a power of two, segment by segment, so that each is in a vector lane.
+  int64_t block = 1;
+  bool is_second_order = false;
+  VariableId voltage{}, area{}, capacitance{};
+  VariableId axial{};                    ///< The conductance between a node and its parent.
+  VariableId diagonal{}, right{};        ///< The implicit step's equations. They mean nothing between steps.
+  std::vector<VariableId> ion_currents;  ///< Densities, summed anew in each step.
+  ExprId order{};                        ///< Ints: every node, before its parent.
+  ExprId parents{};                      ///< The parent of each node in that order.
+};
+
+/// An outward current through a cell's membrane.
+struct Current {
+  Span span;
+  ExprId value{};
+  bool is_density = false;
+  std::optional<ExprId> node;     ///< Where it flows, if it belongs to the cell as a whole rather than to a patch.
+  std::optional<VariableId> ion;  ///< One of `Cable::ion_currents`.
+};
+
 struct Population {
   ExprId size;
   VariableId spike_count{};
@@ -82,6 +115,12 @@ struct Population {
   std::optional<Replay> replay;
   std::vector<Background> backgrounds;
   std::optional<SiteId> asynchronous;  ///< If set, `on_step` runs for one neuron at a time, in an order drawn here.
+
+  std::optional<Cable> cable;
+  std::optional<Patch> patch;  ///< If set, the elements are not neurons, and have no counts of spikes.
+  std::vector<Current> currents;
+  std::vector<VariableId> scheme_states;  ///< Those of Markov schemes, which are stepped implicitly.
+  Block derive;  ///< Runs for each element before a run, if anything that it reads has been assigned.
 };
 
 /// What a synapse does when the neuron at one of its ends fires.
@@ -117,7 +156,8 @@ struct Connection {
   std::vector<Flow> flows;
 };
 
-/// Elements that share variables, equations and handlers: the neurons of a population, or the synapses of a connection.
+/// Elements that share variables, equations and handlers: the neurons of a population, the synapses of a connection,
+/// or the segments of a patch.
 struct Group {
   std::string name;
   std::string model_name;
@@ -131,6 +171,12 @@ struct Group {
 
   const Population* population() const { return std::get_if<Population>(&kind); }
   const Connection* connection() const { return std::get_if<Connection>(&kind); }
+  const Cable* cable() const {
+    return population() != nullptr && population()->cable ? &*population()->cable : nullptr;
+  }
+  const Patch* patch() const {
+    return population() != nullptr && population()->patch ? &*population()->patch : nullptr;
+  }
 };
 
 struct Model {
@@ -161,6 +207,10 @@ struct Model {
   SiteId add(Site site);
   /// `Own` for a group's variable, `Read` for any other.
   ExprId value_of(VariableId variable);
+  /// The population that a patch is part of; any other group itself.
+  GroupId owner_of(GroupId group) const;
+  /// `expr`, written for a patch, at one of the current cell's segments there.
+  ExprId at(GroupId patch, ExprId expr, ExprId segment);
 };
 
 }  // namespace nnm::model

@@ -106,6 +106,13 @@ class Printer {
 
   void details(const Population& population) {
     line("size {}", text(population.size));
+    if (const auto& patch = population.patch)
+      line("{} nodes of each of {}", patch->segments, model_[patch->cells].name);
+    section("derive", population.derive);
+    for (const Current& current : population.currents) {
+      const std::array texts{text(current.value), clause("at", current.node)};
+      line("{} {}{}", current.is_density ? "current density" : "current", texts[0], texts[1]);
+    }
     if (const auto& replay = population.replay)
       line("replay {}, {}", model_[replay->times].name, model_[replay->indices].name);
     for (const Background& background : population.backgrounds) {
@@ -194,7 +201,8 @@ class Printer {
     line("seed {}", text(node.seed));
   }
   void statement(const Send& node) {
-    line("send {} to {}.{}", text(node.value), spelling(side_names, node.side), model_[node.variable].name);
+    const std::array texts{text(node.value), clause("at", node.segment)};
+    line("send {} to {}.{}{}", texts[0], spelling(side_names, node.side), model_[node.variable].name, texts[1]);
   }
   void statement(const ClearSpikes& node) { line("clear the spikes of {}", model_[node.group].name); }
   void statement(const Invoke& node) { line("invoke routine {}", node.routine); }
@@ -259,6 +267,7 @@ class Printer {
         break;
       case Op::Size:
       case Op::Over:
+      case Op::At:
       case Op::SpikeTimes:
       case Op::SpikeIndices: parts.insert(parts.begin(), model_[expr.group()].name); break;
       default: break;

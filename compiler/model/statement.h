@@ -30,8 +30,9 @@ struct Site {
   Reduction reduction = Reduction::Sum;
   Distribution distribution = Distribution::Normal;
   Renewal renewal = Renewal::EachStep;
-  bool bounded = false;  ///< Whether a draw's last two operands are its lowest and highest values.
-  uint64_t stream = 0;   ///< Made from names, so that other parts of the model do not affect it.
+  bool bounded = false;       ///< Whether a draw's last two operands are its lowest and highest values.
+  uint64_t stream = 0;        ///< Made from names, so that other parts of the model do not affect it.
+  std::vector<double> table;  ///< What `ArrayFunction::Table` gives.
 };
 
 /// One end of a synapse.
@@ -49,7 +50,8 @@ using Text = std::vector<TextPiece>;
 struct Statement;
 using Block = std::vector<Statement>;
 
-/// The target is a `Read`, an `Own`, an `Own` inside `Over`, or subscripts of the first or the last.
+/// The target is a `Read`, an `Own`, an `Own` inside `Over`, or subscripts of the first or the last. An `Own` may be
+/// inside an `At`.
 struct Assign {
   ExprId target;
   ExprId value;
@@ -123,6 +125,7 @@ struct Send {
   VariableId variable;
   Side side;
   ExprId value;
+  std::optional<ExprId> segment;  ///< For a variable of a patch: which of the cell's segments there.
 };
 /// Drops the spikes that are on their way to or from a population. The plan replaces it.
 struct ClearSpikes {

@@ -52,7 +52,7 @@ struct Roots {
     } else if constexpr (std::is_same_v<Kind, Firing>) {
       of(part.before_test, part.condition, part.after_test, part.on_spike);
     } else if constexpr (std::is_same_v<Kind, Population>) {
-      of(part.size, part.firing, part.backgrounds);
+      of(part.size, part.firing, part.backgrounds, part.currents, part.derive);
     } else if constexpr (std::is_same_v<Kind, Background>) {
       of(part.target, part.rate);
     } else if constexpr (std::is_same_v<Kind, Each>) {
@@ -67,8 +67,10 @@ struct Roots {
       of(part.second);
     } else if constexpr (std::is_same_v<Kind, Handler>) {
       of(part.wait, part.body);
-    } else if constexpr (std::is_same_v<Kind, Flow> || std::is_same_v<Kind, Send>) {
+    } else if constexpr (std::is_same_v<Kind, Flow> || std::is_same_v<Kind, Current>) {
       of(part.value);
+    } else if constexpr (std::is_same_v<Kind, Send>) {
+      of(part.value, part.segment);
     } else if constexpr (std::is_same_v<Kind, Procedure>) {
       of(part.body);
     } else if constexpr (std::is_same_v<Kind, Group>) {

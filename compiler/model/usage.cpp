@@ -48,6 +48,10 @@ void mark_changes(Model& model) {
   }
 }
 
+bool is_whole_group(const Model& model, ExprId target) {
+  return model[target].op == Op::Over && model[model[target].operands[0]].op != Op::At;
+}
+
 /// One pass, which gives whether it found any more variables that differ between elements.
 bool spread_variation(Model& model, const Block& statements) {
   bool found = false;
@@ -57,7 +61,7 @@ bool spread_variation(Model& model, const Block& statements) {
   for (const Block* block : {&std::as_const(model).initialise, &statements})
     for_each_assignment(*block, [&](const Assign& assign) {
       mark(assigned_variable(model, assign.target),
-           [&] { return model[assign.target].op != Op::Over || !shared_value(model, assign.value); });
+           [&] { return !is_whole_group(model, assign.target) || !shared_value(model, assign.value); });
     });
   for (const Group& group : model.groups)
     if (const Connection* connection = group.connection())

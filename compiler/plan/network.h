@@ -19,7 +19,7 @@ class Network {
   /// Places the synapses' variables, and replaces inputs and delayed values by what computes them.
   void resolve();
   /// Whether other code must see a population between the phases of a step, or it sees others.
-  bool is_in_lockstep(GroupId population) const { return lockstep_.contains(population); }
+  bool is_in_lockstep(GroupId population) const { return lockstep_.contains(make.model.owner_of(population)); }
   /// Takes over the first phases of a population's step.
   void adopt(GroupId population, PopulationPlan& plan);
   /// Puts the step together, and makes statements keep derived values up to date.
@@ -75,6 +75,8 @@ class Network {
   void find_lockstep();
   void update_asynchronously(GroupId population, Block body, Block& out);
   Block collection(GroupId population);
+  void keep_what_is_read(std::span<ExprId* const> roots, Block& before);
+  void advance_cables(Block& out);
   void compose_steps();
 
   // protocol.cpp

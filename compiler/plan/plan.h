@@ -38,6 +38,9 @@ struct PopulationPlan {
   model::Block prepare_arrays, prepare_shared, prepare_each;
   /// For one neuron: its equations, its handlers for each step, and any background input drawn neuron by neuron.
   model::Block step;
+  /// For a cell with compartments, and for a patch: what adds its currents to the cable's equations, and what takes its
+  /// states through the step once those are solved. A patch's `step` follows that.
+  model::Block currents, states;
   std::vector<Port> ports;
   std::vector<SharedBackground> shared_backgrounds;
   /// The variables that stop the run if they cease to be finite, during the step and in the spike block.

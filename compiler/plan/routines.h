@@ -40,7 +40,8 @@ struct Scatter {
   model::ExprId value{};  ///< Evaluated after the pass's block.
   model::Side side = model::Side::Post;
   model::VariableId destination{};
-  bool replaces = false;  ///< Whether to start from zero, rather than add.
+  bool replaces = false;                 ///< Whether to start from zero, rather than add.
+  std::optional<model::ExprId> segment;  ///< A local, if the destination belongs to a patch.
 };
 
 struct SynapsePass {

@@ -18,6 +18,8 @@ struct MixedRule {
   model::ExprId is_enabled{};
 };
 
+struct CellFacts;
+
 /// What is known about a population or a connection beyond what the model keeps.
 struct GroupFacts {
   Scope* members = nullptr;
@@ -26,7 +28,8 @@ struct GroupFacts {
   std::vector<model::ExprId> source_picks, target_picks;  ///< What tells a connection's slices from others.
   std::optional<model::VariableId> refractory_until;
   std::optional<model::ExprId> recorded_since;
-  model::Block on_spike;  ///< The handlers, which run after the spike rule's own block.
+  model::Block on_spike;            ///< The handlers, which run after the spike rule's own block.
+  std::shared_ptr<CellFacts> cell;  ///< Set if its neurons have compartments.
   bool can_fire = false;
   bool has_one_deadline = false;  ///< Whether its holds always end when its refractory time does.
 };
@@ -95,7 +98,7 @@ class Context {
   /// The variables that nothing assigns a second time.
   std::set<model::VariableId> immutable;
   std::map<model::VariableId, model::ExprId> copies_for_reset;
-  std::map<model::VariableId, Span> fixed_members;  ///< Those that a handler's wait is made from, and where.
+  std::map<model::VariableId, Span> fixed_members;  ///< Those that a wait or a cell's shape is made from, and where.
   std::map<std::string, Span> recordings;
   std::vector<std::pair<model::GroupId, Span>> spike_reads;
   std::shared_ptr<ProcedureFacts> procedures;

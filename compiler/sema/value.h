@@ -1,6 +1,7 @@
 // What an expression can stand for while a model is elaborated.
 #pragma once
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -14,6 +15,7 @@ namespace nnm::sema {
 
 class Scope;
 class Arguments;
+struct Location;
 
 /// A number, a truth value or an array of them.
 struct Quantity {
@@ -36,6 +38,7 @@ struct Neurons {
   };
   model::GroupId group{};
   std::vector<Pick> picks;
+  std::shared_ptr<const Location> location;  ///< Set for a place or a channel within each, as in `cells.soma`.
 };
 
 struct Spikes {

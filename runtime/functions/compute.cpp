@@ -43,6 +43,15 @@ void load(Call& call) try {
   throw DataError(error);
 }
 
+void table(Call& call) {
+  const std::vector<double>& values = call.info.table;
+  if (call.info.result.type == Operand::Type::Real)
+    std::ranges::copy(values, call.result({std::ssize(values)}).begin());
+  else
+    std::ranges::transform(values, call.result<int64_t>({std::ssize(values)}).begin(),
+                           [](double value) { return static_cast<int64_t>(value); });
+}
+
 }  // namespace
 }  // namespace functions
 
@@ -63,6 +72,7 @@ void compute(Machine& machine, Arrays& arrays, const Computation& computation) {
     case ArrayFunction::SpikeCounts: return spike_counts(call);
     case ArrayFunction::IntervalCv: return interval_cv(call);
     case ArrayFunction::Load: return functions::load(call);
+    case ArrayFunction::Table: return functions::table(call);
   }
 }
 
