@@ -4,6 +4,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/members.h"
 #include "compiler/sema/populations.h"
+#include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -26,7 +27,7 @@ class BackgroundHost : public Host {
   }
 
   Bundle check(const ast::Connect& node, const Operand& variable) {
-    for (const ast::Item& item : node.body)
+    for (const ast::Item& item : chosen_items(*block_->parent(), node.body))
       if (!take_line(item) || (item.as<ast::Assignment>() != nullptr && lines_.size() > lines_.count("w")))
         throw Reported(context_.error(item.head, "misplaced", "background input has no {}", context_.quote(item.head))
                            .help("each target gets a train of its own, from the start; to wire it, use a "

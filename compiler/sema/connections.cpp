@@ -11,6 +11,7 @@
 #include "compiler/sema/items.h"
 #include "compiler/sema/members.h"
 #include "compiler/sema/statements.h"
+#include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -59,7 +60,8 @@ class ConnectionHost : public Host {
   Bundle check() {
     bool is_sound = attempt([&] { check_source(); });
     is_sound &= attempt([&] { target_ = check_target(file_, *node_.target); });
-    for (const ast::Item& item : node_.body) is_sound &= attempt([&] { sort_command(item); });
+    const auto items = chosen_items(file_, node_.body);
+    for (const ast::Item& item : items) is_sound &= attempt([&] { sort_command(item); });
     if (!is_sound) throw Reported();
     const auto via = via_ != nullptr
                          ? std::optional(find_use(file_, argument_of(*via_), ast::Definition::Kind::Synapse))
@@ -72,7 +74,7 @@ class ConnectionHost : public Host {
     is_reversed_ = rule != nullptr && context_.sources.text(rule->callee->span) == "reverse";
     is_reversed_ ? join_reversed(*rule) : add_group(via);
     declare_scopes(via ? via->definition.scope : nullptr);
-    for (const ast::Item& item : node_.body)
+    for (const ast::Item& item : items)
       attempt([&] {
         if (!take_line(item) && !is_command(item)) refuse_item(context_, item, "in the block of a connection");
       });

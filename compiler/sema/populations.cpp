@@ -13,6 +13,7 @@
 #include "compiler/sema/items.h"
 #include "compiler/sema/members.h"
 #include "compiler/sema/statements.h"
+#include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -51,7 +52,7 @@ class PopulationHost : public Host {
                                            [](const ast::Item& item) { return item.as<ast::Spike>() != nullptr; });
     add_model({neuron, is_real_ ? node->model.span : name_.span});
     if (is_real_)
-      for (const ast::Item& item : node->body) attempt([&] { take_item(item); });
+      for (const ast::Item& item : chosen_items(*block_->parent(), node->body)) attempt([&] { take_item(item); });
     context_.deferred.emplace_back([this, self = shared_from_this()] {
       resolve_members(true);
       for (const Part& part : parts_)
@@ -70,7 +71,7 @@ class PopulationHost : public Host {
     population().replay = {array("times", {Type::Real, context_.time(name_.span)}), array("indices", {Type::Int})};
     facts().can_fire = true;
     block_->place.element.reset();
-    for (const ast::Item& item : node.body)
+    for (const ast::Item& item : chosen_items(*block_->parent(), node.body))
       attempt([&] {
         if (!take_line(item)) refuse_item(context_, item, "in the block of a `Replay`");
       });

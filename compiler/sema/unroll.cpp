@@ -1,6 +1,7 @@
 #include "compiler/sema/unroll.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/sema/arrays.h"
@@ -20,6 +21,17 @@ double require_known(Context& context, ExprId expr, Span span) {
   throw Reported(
       context.error(span, "not-constant", "the network's structure depends on this, so it must be known before the run")
           .help("use numbers, parameters, ranges and arrays written out in brackets"));
+}
+
+/// A block's `if` holds for all its elements, so its condition cannot name one.
+void require_same_for_all(Scope& file, const ast::Expr& condition) {
+  static constexpr std::array own_names{"index", "row", "column", "self", "pre", "post"};
+  syntax::for_each_expression(condition, [&](const ast::Expr& part) {
+    const auto* name = part.as<ast::Name>();
+    if (name == nullptr || std::ranges::find(own_names, name->text) == own_names.end()) return;
+    throw Reported(file.context.error(part.span, "not-constant", "this `if` cannot depend on `{}`", name->text)
+                       .help("for values that differ, write `member = if condition then a else b`"));
+  });
 }
 
 }  // namespace
@@ -95,6 +107,22 @@ void unroll(Scope& scope, const ast::Item& item, const std::function<void(Scope&
     inside.define(loop.variable, Quantity{value, values.measure, false, loop.variable.span});
     visit(inside, loop.body);
   }
+}
+
+std::vector<std::reference_wrapper<const ast::Item>> chosen_items(Scope& file, const ast::Block& block) {
+  std::vector<std::reference_wrapper<const ast::Item>> items;
+  for (const ast::Item& item : block) {
+    const auto* branch = item.as<ast::If>();
+    if (branch == nullptr) {
+      items.emplace_back(item);
+      continue;
+    }
+    require_same_for_all(file, *branch->condition);
+    unroll(file, item, [&](Scope& /*inside*/, const ast::Block& taken) {
+      std::ranges::copy(chosen_items(file, taken), std::back_inserter(items));
+    });
+  }
+  return items;
 }
 
 }  // namespace nnm::sema
