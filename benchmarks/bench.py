@@ -10,11 +10,12 @@ import tempfile
 from pathlib import Path
 
 from comparisons import STANDARD, STATIC_COMPARISONS, Settings
+from comparisons_examples import compare_examples
 from comparisons_learning import LEARNING_COMPARISONS
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
-COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS
+COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | {"examples": compare_examples}
 
 
 def parse_arguments() -> argparse.Namespace:
