@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # The GoogleTest program test_<name>, from the sources in `folder`. The remaining arguments are its libraries.
 function(nnm_test name folder)
@@ -23,5 +24,8 @@ nnm_test(sema unit/sema nnm_test_support)
 nnm_test(pipeline unit/pipeline nnm_test_support)
 nnm_test(science science nnm_test_support)
 nnm_test(docs docs nnm_test_support)
+
+add_test(NAME examples COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/examples/check_examples.py
+                               $<TARGET_FILE:nnmc>)
 
 add_subdirectory(lit)

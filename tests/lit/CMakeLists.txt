@@ -1,4 +1,3 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # Debian ships lit inside LLVM's prefix; conda-forge puts it on the path, and FileCheck under libexec.
 find_program(NNM_LIT NAMES lit.py lit HINTS ${LLVM_INSTALL_PREFIX}/build/utils/lit REQUIRED)
 find_path(NNM_FILECHECK_DIR FileCheck HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/libexec/llvm REQUIRED)
