@@ -1,4 +1,4 @@
-"""Time NNM beside Brian2, ANNarchy and NumPy and beside C++ tuned for each workload, and print the ratios.
+"""Time NNM beside other simulators and beside C++ tuned for each workload, and print the ratios.
 
 Only ratios from one run carry over between machines. The targets are set for f64.
 The exit status is 0 whether or not they are met, and 1 if a simulator fails.
@@ -10,27 +10,30 @@ import tempfile
 from pathlib import Path
 
 from comparisons import STANDARD, STATIC_COMPARISONS, Settings
+from comparisons_cable import CABLE_COMPARISONS
 from comparisons_examples import compare_examples
 from comparisons_learning import LEARNING_COMPARISONS
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
-COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | {"examples": compare_examples}
+COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | {"examples": compare_examples}
+GROUPS = {"cable": list(CABLE_COMPARISONS)}
 
 
 def parse_arguments() -> argparse.Namespace:
     """Read and check the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(COMPARISONS)} (default: all)")
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(COMPARISONS | GROUPS)} (default: all)")
     parser.add_argument("--nnmc", type=Path, required=True, metavar="PATH", help="the compiler to time")
     parser.add_argument("--precision", choices=["f64", "f32"], default="f64")
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="take the best of N runs (default: 3)")
     parser.add_argument("--no-brian2", action="store_true", help="leave out Brian2, which takes most of the time")
     parser.add_argument("--quick", action="store_true", help="shorten the long runs, and repeat only the brief ones")
     arguments = parser.parse_intermixed_args()
+    arguments.workloads = [name for given in arguments.workloads for name in GROUPS.get(given, [given])]
     for name in arguments.workloads:
         if name not in COMPARISONS:
-            parser.error(f"there is no workload {name!r}; choose from {', '.join(COMPARISONS)}")
+            parser.error(f"there is no workload {name!r}; choose from {', '.join(COMPARISONS | GROUPS)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
     if not arguments.nnmc.is_file():
@@ -44,7 +47,7 @@ def measure(arguments: argparse.Namespace, rows: list[Row]) -> bool:
     complete = True
     with tempfile.TemporaryDirectory(prefix="nnm_ceiling_") as scratch:
         ceiling = None
-        if {*STANDARD, "brunel_stdp"} & {*arguments.workloads}:
+        if {*STANDARD, "brunel_stdp", "cable_net"} & {*arguments.workloads}:
             ceiling = build_ceiling(Path(scratch), arguments.precision)
             if ceiling is None:
                 print("The ceiling needs AVX2 or AVX-512, and is left out.", file=sys.stderr)

@@ -65,6 +65,8 @@ def fastest(runs: list[Measurement]) -> Measurement:
 def describe_loop(run: Measurement) -> str:
     """Give a loop's time with a figure that shows the same work was done, such as the firing rate."""
     name, value = next(iter(run.results.items()))
+    if name == "spikes":
+        return f"{run.simulate_s:.3f} s, {value:.0f} spikes"
     return f"{run.simulate_s:.3f} s" + (f" at {value:.1f} Hz" if name == "rate" else f", {name} {value:.3g}")
 
 
@@ -111,15 +113,22 @@ def memory_row(workload: Workload, runs: Runs, most_mb: float) -> Row:
     return Row(workload.name, "peak memory", f"{memory:.0f} MB", brian2_memory, memory, " MB", Target("<", most_mb))
 
 
-def scale_rows(workload: Workload, runs: Runs) -> list[Row]:
-    """Judge a large network's building time, memory and use of a second thread."""
+def thread_rows(workload: Workload, runs: Runs, target: Target | None) -> list[Row]:
+    """Judge the use of a second thread."""
     outputs = len({run.output_digest for run in runs["nnm"] + runs["two threads"]})
     by_threads = {"nnm": runs["two threads"], "one thread": runs["nnm"]}
     return [
+        loop_row(workload, "two threads, speed-up over one", by_threads, "one thread", target),
+        Row(workload.name, "distinct outputs on one and two threads", "", "", outputs, "", Target("<=", 1)),
+    ]
+
+
+def scale_rows(workload: Workload, runs: Runs) -> list[Row]:
+    """Judge a large network's building time, memory and use of a second thread."""
+    return [
         time_row(workload, "building", runs, "build_s", Target(">=", 1 / 0.3)),
         memory_row(workload, runs, 150),
-        loop_row(workload, "two threads, speed-up over one", by_threads, "one thread", Target(">=", 1.6)),
-        Row(workload.name, "distinct outputs on one and two threads", "", "", outputs, "", Target("<=", 1)),
+        *thread_rows(workload, runs, Target(">=", 1.6)),
     ]
 
 

@@ -44,11 +44,11 @@ class Measurement:
     output_digest: str = ""
 
 
-def output_of(command: Sequence[object], environment: dict[str, str] | None = None) -> str:
+def output_of(command: Sequence[object], environment: dict[str, str] | None = None, folder: Path | None = None) -> str:
     """Run a command and return its standard output."""
     words = [str(word) for word in command]
     try:
-        return subprocess.run(words, capture_output=True, text=True, check=True, env=environment).stdout
+        return subprocess.run(words, capture_output=True, text=True, check=True, env=environment, cwd=folder).stdout
     except OSError as error:
         raise RunError(f"cannot start {words[0]}: {error.strerror}") from error
     except subprocess.CalledProcessError as error:

@@ -66,13 +66,6 @@ Outcome integrate_and_fire(int steps, int delay, Real w_e, Real w_i, Advance adv
   });
 }
 
-/// x / (exp(x) - 1), given exp(x), with the series near the removable singularity.
-[[gnu::always_inline]] inline Vec ramp(Vec x, Vec exp_x) {
-  const Vec q = x * x;
-  const Vec series = 1 - x * 0.5_r + q * (1.0_r / 12 + q * (-1.0_r / 720 + q * (1.0_r / 30240)));
-  return q < 0.01_r ? series : x / (exp_x - 1);
-}
-
 }  // namespace
 
 Outcome cuba(int steps) {

@@ -98,6 +98,13 @@ inline Floats to_real(__v8si counts) { return _mm256_cvtepi32_ps(__m256i(counts)
 
 #endif
 
+/// x / (exp(x) - 1), given exp(x), with the series near the removable singularity.
+[[gnu::always_inline]] inline Vec ramp(Vec x, Vec exp_x) {
+  const Vec q = x * x;
+  const Vec series = 1 - x * 0.5_r + q * (1.0_r / 12 + q * (-1.0_r / 720 + q * (1.0_r / 30240)));
+  return q < 0.01_r ? series : x / (exp_x - 1);
+}
+
 /// Takes `next` unless refractory, resets the cells above threshold, and returns their mask.
 inline unsigned fire(Vec& v, Vec next, Vec& free_at, Real step, Real threshold, Real reset, Real hold) {
   v = free_at <= step ? next : v;

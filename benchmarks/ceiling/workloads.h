@@ -21,11 +21,13 @@ class Stopwatch {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
+/// Each runs for `steps` times 0.1 ms.
 Outcome cuba(int steps);
 Outcome coba(int steps);
 Outcome cobahh(int steps);
 Outcome brunel(int steps);
 /// Right for up to 14 s of model time.
 Outcome brunel_stdp(int steps);
+Outcome cable_net(int steps);
 
 }  // namespace ceiling
