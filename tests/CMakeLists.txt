@@ -17,6 +17,7 @@ nnm_test(kernel unit/kernel nnm_codegen)
 nnm_test(maths unit/maths nnm_codegen)
 nnm_test(runtime unit/runtime nnm_runtime)
 nnm_test(formats unit/formats nnm_runtime)
+nnm_test(morphology unit/morphology nnm_morphology)
 
 nnm_library(test_support support nnm_api)
 target_compile_definitions(nnm_test_support PUBLIC NNM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
