@@ -59,8 +59,13 @@ class Machine {
 
   /// Throws if the simulation has been asked to stop.
   void poll() const {
+    if (stops_anywhere_) poll_between_steps();
+  }
+  void poll_between_steps() const {
     if (options_.stop != nullptr && options_.stop->load(std::memory_order_relaxed)) raise_interrupted();
   }
+  /// If not, `poll` does nothing, so that a simulation stops only where it can go on from.
+  void set_stops_anywhere(bool stops) { stops_anywhere_ = stops; }
 
   void set_host_mode(uint64_t mode) { host_mode_ = mode; }
   /// Calls one of the options' callbacks, if it is set, in the host's floating-point mode.
@@ -81,6 +86,7 @@ class Machine {
   Clock clock_;
   std::exception_ptr service_failure_;
   uint64_t host_mode_ = FloatMode::simulation;
+  bool stops_anywhere_ = true;
 };
 
 }  // namespace nnm::runtime

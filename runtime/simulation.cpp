@@ -166,22 +166,43 @@ const Schedule& Simulation::build() {
 }
 
 void Simulation::execute() {
+  FirstFailure failure;
+  failure.attempt([&] { run_statements(); });
+  failure.attempt([&] { finish(); });
+  failure.rethrow();
+}
+
+void Simulation::run_statements() {
   State& state = *state_;
-  Runner& runner = State::existing(state.runner);
+  State::existing(state.runner);
   state.perform([&] {
+    for (const KernelIndex statement : state.machine.program().statements) {
+      state.machine.poll();
+      Slot result{.integer = 0};
+      call(statement, &result);
+    }
+  });
+}
+
+void Simulation::finish() {
+  state_->perform([&] {
     FirstFailure failure;
-    failure.attempt([&] {
-      for (const KernelIndex statement : state.machine.program().statements) {
-        state.machine.poll();
-        state.machine.call(statement);
-        state.copies.write_back(*state.network);
-        state.copies.clear();
-      }
-    });
-    failure.attempt([&] { runner.take_first_samples(); });
-    failure.attempt([&] { state.recordings.close(); });
+    failure.attempt([&] { runner().take_first_samples(); });
+    failure.attempt([&] { state_->recordings.close(); });
     failure.rethrow();
   });
+}
+
+Machine& Simulation::machine() { return state_->machine; }
+
+Runner& Simulation::runner() { return State::existing(state_->runner); }
+
+void Simulation::call(KernelIndex kernel, Slot* arguments) {
+  State& state = *state_;
+  state.machine.call(kernel, arguments);
+  if (state.copies.empty()) return;
+  state.copies.write_back(*state.network);
+  state.copies.clear();
 }
 
 Statistics Simulation::statistics() const {

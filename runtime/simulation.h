@@ -13,6 +13,12 @@
 
 namespace nnm::runtime {
 
+class Machine;
+class Runner;
+namespace functions {
+class Call;
+}
+
 /// A value in the unit that it is shown in.
 struct Result {
   std::string name;
@@ -35,6 +41,8 @@ struct Options {
   std::function<void(const Result&)> on_report;
   /// Called about ten times a second during a `run`, with the model time and the fraction of that `run` done.
   std::function<void(double time, double fraction)> on_progress;
+  /// Gives the result of a computation that asks the host.
+  std::function<void(functions::Call&)> on_host_call;
 };
 
 /// What was chosen from the model's sizes, for `nnmc explain`. Counts that depend on chance are expected values.
@@ -80,6 +88,15 @@ class Simulation {
   const Schedule& build();
   /// Runs the statements. However that ends, the recordings are whole up to the last good step.
   void execute();
+  /// The two halves of `execute`, for a host that goes on in between.
+  void run_statements();
+  void finish();
+
+  /// For a host that drives the simulation itself, and sets the floating-point mode around what it does.
+  Machine& machine();
+  Runner& runner();
+  /// Runs a kernel as a statement.
+  void call(KernelIndex kernel, Slot* arguments);
 
   Statistics statistics() const;
   std::vector<Result> parameters() const;

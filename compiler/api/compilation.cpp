@@ -6,11 +6,25 @@
 #include "compiler/api/deep_stack.h"
 #include "compiler/kernel/optimise.h"
 #include "compiler/model/print.h"
-#include "compiler/sema/elaborate.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/read_file.h"
 
 namespace nnm {
+namespace {
+
+constexpr const char* setting_source = "--set";
+
+std::vector<uint32_t> entries_of(const sema::Interface& interface) {
+  std::vector<uint32_t> entries;
+  for (const auto& variable : interface.variables) {
+    entries.push_back(variable.read);
+    if (variable.write) entries.push_back(*variable.write);
+  }
+  for (const auto& procedure : interface.procedures) entries.push_back(procedure.number);
+  return entries;
+}
+
+}  // namespace
 
 Compilation::Compilation(const std::filesystem::path& file, CompileOptions options) : options_(std::move(options)) {
   syntax::read_file(sources_, file, std::nullopt, diagnostics_);
@@ -28,8 +42,8 @@ bool Compilation::parse() {
 bool Compilation::elaborate() {
   if (!parse() || model_) return diagnostics_.empty();
   std::vector<sema::Override> overrides;
-  for (const std::string& setting : options_.settings) {
-    const FileId file = setting_files_.emplace_back(sources_.add("--set", setting));
+  for (size_t place = 0; place < options_.settings.size(); ++place) {
+    const FileId file = sources_.add(setting_source, options_.settings[place]);
     const std::string_view text = sources_.text(file);
     const auto end = static_cast<uint32_t>(text.size());
     const auto sign = static_cast<uint32_t>(std::min(text.find('='), text.size()));
@@ -39,8 +53,12 @@ bool Compilation::elaborate() {
     else
       overrides.push_back(
           {boost::trim_copy(std::string(text.substr(0, sign))), {file, 0, sign}, {file, sign + 1, end}});
+    if (options_.numbers.contains(place)) overrides.back().numbers = options_.numbers.at(place);
   }
-  on_deep_stack([&] { model_ = sema::elaborate(sources_, FileId{0}, tree_.value(), overrides, diagnostics_); });
+  on_deep_stack([&] {
+    model_ =
+        sema::elaborate(sources_, FileId{0}, tree_.value(), overrides, options_.embedding, interface_, diagnostics_);
+  });
   return diagnostics_.empty();
 }
 
@@ -48,7 +66,7 @@ bool Compilation::lower() {
   if (!elaborate() || lowered_) return diagnostics_.empty();
   on_deep_stack([&] {
     plan_ = plan::make_plan(model_.value(), options_.plan, diagnostics_);
-    if (plan_) lowered_ = lower::lower(model_.value(), *plan_);
+    if (plan_) lowered_ = lower::lower(model_.value(), *plan_, entries_of(interface_));
   });
   return diagnostics_.empty();
 }
@@ -66,26 +84,59 @@ std::string Compilation::print(Stage stage) {
   return text;
 }
 
-std::unique_ptr<runtime::Simulation> Compilation::instantiate(runtime::Options options) {
-  if (!engine_) {
-    std::vector<codegen::Routine> routines;
-    for (const auto& routine : lowered_.value().routines) routines.push_back({routine.kernel, routine.repeats});
-    engine_ = std::make_unique<codegen::Engine>(std::move(routines), options_.execution, options_.target);
+void Compilation::start_code(const Compilation* base) {
+  const auto& own = lowered().routines;
+  base_ = base;
+  callables_.resize(own.size());
+  std::vector<codegen::Routine> routines;
+  for (size_t index = 0; index < own.size(); ++index) {
+    const kernel::Kernel& kernel = own[index].kernel;
+    const bool has_peer = base != nullptr && index < base->callables_.size();
+    const kernel::Kernel* peer = has_peer ? &base->lowered().routines[index].kernel : nullptr;
+    if (has_peer && peer->body == kernel.body && peer->instructions == kernel.instructions)
+      callables_[index] = base->callables_[index];
+    else
+      routines.push_back({kernel, own[index].repeats});
   }
-  return std::make_unique<runtime::Simulation>(program(), engine_->callables(), std::move(options));
+  for (size_t index = 0; index < routines.size(); ++index)
+    if (routines[index].is_hot) hot_routines_.push_back(index);
+  // Starting LLVM for the values of parameters would take longer than all the rest.
+  const bool is_shared = base != nullptr && routines.size() == 1 && options_.execution == codegen::Execution::Compile;
+  engine_ = std::make_unique<codegen::Engine>(
+      std::move(routines), is_shared ? codegen::Execution::Adaptive : options_.execution, options_.target);
+  auto next = engine_->callables().begin();
+  for (runtime::Callable& callable : callables_)
+    if (callable.entry == nullptr) callable = *next++;
 }
 
-void Compilation::wait_for_code() const { engine_->wait(); }
+std::unique_ptr<runtime::Simulation> Compilation::instantiate(runtime::Options options) {
+  if (!engine_) start_code();
+  return std::make_unique<runtime::Simulation>(program(), callables_, std::move(options));
+}
+
+void Compilation::wait_for_code() const {
+  if (base_ != nullptr) base_->wait_for_code();
+  engine_->wait();
+}
+
+bool Compilation::is_compiled() const {
+  return (base_ == nullptr || base_->is_compiled()) &&
+         std::ranges::all_of(hot_routines_, [&](size_t routine) { return engine_->is_compiled(routine); });
+}
+
+bool Compilation::is_from_options(FileId file) const {
+  return file != 0 && (sources_.name(file) == setting_source || sources_.name(file) == sema::host_source);
+}
 
 std::vector<FileId> Compilation::other_files() const {
   std::vector<FileId> files;
   for (FileId file = 1; file < sources_.size(); ++file)
-    if (std::ranges::find(setting_files_, file) == setting_files_.end()) files.push_back(file);
+    if (!is_from_options(file)) files.push_back(file);
   return files;
 }
 
 bool Compilation::is_about_settings(const Diagnostic& error) const {
-  return error.span && std::ranges::find(setting_files_, error.span->file) != setting_files_.end();
+  return error.span && is_from_options(error.span->file);
 }
 
 Diagnostic Compilation::locate(const runtime::Error& error) const {

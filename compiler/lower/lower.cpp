@@ -161,7 +161,7 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
 
 }  // namespace
 
-Lowered lower(const model::Model& model, const plan::Plan& plan) {
+Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries) {
   Linker linker(model, plan);
   runtime::Program& program = linker.program;
   reserve_routines(linker);
@@ -181,13 +181,21 @@ Lowered lower(const model::Model& model, const plan::Plan& plan) {
   for (const VariableId parameter : model.parameters)
     program.parameters.push_back({model[parameter].name, linker.operand_of(parameter)});
 
-  program.configure = lower_statements(linker, "configure", Phase::Setup, model.settings);
   program.initialise = lower_statements(linker, "initialise", Phase::Setup, model.initialise);
   for (const model::Statement& statement : model.statements)
     program.statements.push_back(lower_statements(linker, fmt::format("statement {}", program.statements.size() + 1),
                                                   Phase::Statement, {&statement, 1}));
+  std::map<uint32_t, Lowered::Entry> lowered_entries;
+  for (const uint32_t number : entries) {
+    Lowered::Entry& entry = lowered_entries[number] = {procedure_kernel(linker, number)};
+    if (const auto result = model.procedures[number].result) entry.result = linker.operand_of(*result);
+  }
   lower_routines(linker);
-  return linker.take();
+  // Last, so that the values of parameters change no other kernel, whose machine code can then be shared.
+  program.configure = lower_statements(linker, "configure", Phase::Setup, model.settings);
+  Lowered lowered = linker.take();
+  lowered.entries = std::move(lowered_entries);
+  return lowered;
 }
 
 }  // namespace nnm::lower

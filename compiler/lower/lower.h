@@ -1,4 +1,6 @@
 #pragma once
+#include <map>
+#include <span>
 #include <vector>
 
 #include "compiler/kernel/kernel.h"
@@ -13,12 +15,19 @@ struct Lowered {
     kernel::Kernel kernel;
     bool repeats = false;  ///< Whether it is sure to run often or long, so that compiling it pays.
   };
+  /// A procedure that a host calls.
+  struct Entry {
+    runtime::KernelIndex kernel = 0;
+    std::optional<runtime::Operand> result;
+  };
 
   runtime::Program program;
   std::vector<Routine> routines;
   std::vector<Span> sites;
+  std::map<uint32_t, Entry> entries;  ///< By the procedure's number.
 };
 
-Lowered lower(const model::Model& model, const plan::Plan& plan);
+/// `entries` are the numbers of the procedures that a host calls.
+Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries = {});
 
 }  // namespace nnm::lower

@@ -52,7 +52,6 @@ Value call_kernel(Writer& out, KernelIndex kernel, const Values& arguments) {
   return out.call(static_cast<int64_t>(runtime::Service::Count) + kernel, arguments);
 }
 
-/// A scalar comes as its value, and an array as its address and its extents.
 void take_arguments(Writer& out, const model::Procedure& procedure) {
   int64_t position = 0;
   for (const model::VariableId parameter : procedure.parameters) {
@@ -93,7 +92,9 @@ void in_own_frame(Writer& out, const model::Procedure& procedure, std::vector<Op
   change_frame(depth);
 }
 
-KernelIndex kernel_of(Linker& linker, uint32_t number) {
+}  // namespace
+
+KernelIndex procedure_kernel(Linker& linker, uint32_t number) {
   if (const auto known = linker.procedures.find(number); known != linker.procedures.end()) return known->second;
   const KernelIndex entry = linker.procedures[number] = linker.add({}, false);
   const model::Procedure& procedure = linker.model.procedures[number];
@@ -118,8 +119,6 @@ KernelIndex kernel_of(Linker& linker, uint32_t number) {
   linker.define(entry, outer.finish(), true);
   return entry;
 }
-
-}  // namespace
 
 void keep_variables_at_hand(Evaluator& values, const model::Block& block,
                             std::span<const model::VariableId> parameters) {
@@ -153,7 +152,7 @@ void StatementCode::write(const model::Call& call) {
     arguments.insert(arguments.end(), array.extents.begin(), array.extents.end());
   }
   lent_.insert(lent_.end(), values.temporaries.begin() + earlier_temporaries, values.temporaries.end());
-  call_kernel(out, kernel_of(out.linker, call.procedure), arguments);
+  call_kernel(out, procedure_kernel(out.linker, call.procedure), arguments);
   const auto result = model.procedures[call.procedure].result;
   if (!result || !call.result) return;
   const Operand from = out.linker.operand_of(*result);

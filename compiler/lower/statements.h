@@ -43,6 +43,10 @@ void keep_variables_at_hand(Evaluator& values, const model::Block& block,
                             std::span<const model::VariableId> parameters);
 bool has_loop(std::span<const model::Statement> statements);
 
+/// The kernel of one of the model's procedures. A number is passed as its value, and an array as its address and then
+/// its extents.
+runtime::KernelIndex procedure_kernel(Linker& linker, uint32_t number);
+
 /// A kernel that runs these statements, and then frees the arrays that it needed on the way.
 runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase phase,
                                       std::span<const model::Statement> statements);

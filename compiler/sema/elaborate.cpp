@@ -127,10 +127,12 @@ void check_unused(Scope& file, const ast::Block& items) {
 }  // namespace
 
 std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const ast::Block& items,
-                                      std::span<const Override> overrides, Diagnostics& diagnostics) {
+                                      std::span<const Override> overrides, const Embedding& embedding,
+                                      Interface& interface, Diagnostics& diagnostics) {
   Context context(sources, diagnostics);
-  Files files(context, overrides);
+  Files files(context, overrides, embedding);
   Scope& file = files.declare(file_id, items, true);
+  declare_host_functions(file, embedding, interface);
   context.clock.resolve = [&] { return check_clock(file, items); };
   attempt([&] { context.time({}); });
   const std::vector<Files::Entry> entries = files.outline(file, items);
@@ -143,6 +145,7 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
     if (is_declaration(*entry.item)) attempt([&] { check_declaration(entry); });
   run_deferred_checks(context);
   check_statements(files, entries);
+  expose(file, embedding, interface);
 
   std::optional<model::Model> model;
   if (diagnostics.empty()) {

@@ -6,6 +6,7 @@
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/host_text.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/library.h"
 #include "compiler/sema/limits.h"
@@ -55,7 +56,8 @@ Value resolve_global_state(Scope& scope, const ast::Binding& binding) {
 
 }  // namespace
 
-Files::Files(Context& context, std::span<const Override> overrides) : context_(context), overrides_(overrides) {
+Files::Files(Context& context, std::span<const Override> overrides, const Embedding& embedding)
+    : context_(context), overrides_(overrides), embedding_(embedding) {
   context.builtins = &declare_builtins(context);
   library_ = &context.keep_scope(context.builtins, {});
   for (const LibraryFile& entry : library_files())
@@ -153,7 +155,10 @@ Scope& Files::import(Scope& importer, FileId file, const ast::Expr& path_expr) {
   const auto path = (std::filesystem::path(context_.sources.name(file)).parent_path() / written).lexically_normal();
   std::error_code ignored;
   const auto [entry, is_new] = imported_.emplace(std::filesystem::weakly_canonical(path, ignored), nullptr);
-  if (is_new)
+  const auto bundled = embedding_.imports.find(path);
+  if (is_new && bundled != embedding_.imports.end())
+    parse_and_declare(context_.sources.add(path, bundled->second));
+  else if (is_new)
     if (const auto added = syntax::read_file(context_.sources, path, path_expr.span, context_.diagnostics))
       parse_and_declare(*added);
   if (entry->second == nullptr) throw Reported();
@@ -192,6 +197,8 @@ Value Files::resolve_parameter(Scope& scope, const ast::Binding& binding) {
     const Value first = evaluate(scope, *binding.value);
     if (std::holds_alternative<String>(first)) {
       if (!is_given) return first;
+      if (given->numbers)
+        throw Reported(context_.error(given->value, "wrong-kind", "`{}` needs text, not numbers", name.text));
       const std::string_view text = context_.sources.text(given->value);
       const bool is_quoted = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
       return String{std::string(is_quoted ? text.substr(1, text.size() - 2) : text)};
@@ -200,9 +207,8 @@ Value Files::resolve_parameter(Scope& scope, const ast::Binding& binding) {
   }
   Signature signature = signature_of(scope, binding, value);
   if (is_given) {
-    const ast::ExprPtr parsed = syntax::parse_expression(context_.sources, given->value, context_.diagnostics);
-    if (!parsed) throw Reported();
-    const Operand replacement = evaluate_operand(scope, *parsed);
+    const Operand replacement =
+        given->numbers ? given_value(scope, *given) : evaluate_operand(scope, *parse_host_text(context_, given->value));
     require_measure(context_, replacement, {context_.quote(name.span), signature.measure, name.span});
     if (signature.measure.spelling.empty()) signature.measure.spelling = replacement.measure.spelling;
     value = replacement;

@@ -9,7 +9,7 @@ namespace nnm::sema {
 /// The names that files declare: the model's own, those that it imports, the library's and the built-in ones.
 class Files {
  public:
-  Files(Context& context, std::span<const Override> overrides);
+  Files(Context& context, std::span<const Override> overrides, const Embedding& embedding);
 
   /// Declares a file's top-level names, to be resolved on first use. Only the main file declares a network.
   Scope& declare(FileId file, const ast::Block& items, bool is_main);
@@ -38,6 +38,7 @@ class Files {
 
   Context& context_;
   std::span<const Override> overrides_;
+  const Embedding& embedding_;
   Scope* library_;
   std::deque<ast::Block> trees_;
   std::map<std::filesystem::path, Scope*> imported_;

@@ -17,25 +17,6 @@ using Role = model::Variable::Role;
 
 namespace {
 
-/// Here even the units of one letter are units, whatever is declared.
-Measure annotated_measure(Scope& scope, const ast::Expr& unit) {
-  Context& context = scope.context;
-  if (const auto* name = unit.as<ast::Name>()) {
-    if (syntax::parse_unit_name(name->text)) return unit_measure(name->text);
-    std::vector<std::string> candidates = syntax::unit_names();
-    candidates.insert(candidates.end(), {"int", "bool", "real"});
-    throw Reported(context.error(unit.span, "unknown-unit", "`{}` is neither a unit nor a type", name->text)
-                       .help(did_you_mean(name->text, candidates)));
-  }
-  const auto* binary = unit.as<ast::Binary>();
-  if (binary == nullptr) return evaluate_operand(scope, unit).measure;
-  const Measure left = annotated_measure(scope, *binary->left);
-  if (binary->op == ast::BinaryOperator::Multiply) return left * annotated_measure(scope, *binary->right);
-  if (binary->op == ast::BinaryOperator::Divide) return left / annotated_measure(scope, *binary->right);
-  if (binary->op == ast::BinaryOperator::Power) return raise(context, left, evaluate_operand(scope, *binary->right));
-  throw Reported(context.error(unit.span, "unknown-unit", "{} is not a unit", context.quote(unit.span)));
-}
-
 using Store = std::function<ExprId(const Quantity&)>;
 
 ExprId freeze_expression(Context& context, const Quantity& value, const Store& store) {
@@ -74,6 +55,24 @@ Value freeze_with(Context& context, const ast::Name& name, Value value, const St
 }
 
 }  // namespace
+
+Measure annotated_measure(Scope& scope, const ast::Expr& unit) {
+  Context& context = scope.context;
+  if (const auto* name = unit.as<ast::Name>()) {
+    if (syntax::parse_unit_name(name->text)) return unit_measure(name->text);
+    std::vector<std::string> candidates = syntax::unit_names();
+    candidates.insert(candidates.end(), {"int", "bool", "real"});
+    throw Reported(context.error(unit.span, "unknown-unit", "`{}` is neither a unit nor a type", name->text)
+                       .help(did_you_mean(name->text, candidates)));
+  }
+  const auto* binary = unit.as<ast::Binary>();
+  if (binary == nullptr) return evaluate_operand(scope, unit).measure;
+  const Measure left = annotated_measure(scope, *binary->left);
+  if (binary->op == ast::BinaryOperator::Multiply) return left * annotated_measure(scope, *binary->right);
+  if (binary->op == ast::BinaryOperator::Divide) return left / annotated_measure(scope, *binary->right);
+  if (binary->op == ast::BinaryOperator::Power) return raise(context, left, evaluate_operand(scope, *binary->right));
+  throw Reported(context.error(unit.span, "unknown-unit", "{} is not a unit", context.quote(unit.span)));
+}
 
 Signature signature_of(Scope& scope, const ast::Binding& binding, const std::optional<Operand>& value) {
   Context& context = scope.context;

@@ -4,6 +4,9 @@
 
 namespace nnm::sema {
 
+/// A unit that is written by itself. Here even the units of one letter are units, whatever is declared.
+Measure annotated_measure(Scope& scope, const ast::Expr& unit);
+
 /// The type and measure that a declaration gives its variable, from its annotation and its first value.
 struct Signature {
   model::Type type = model::Type::Real;

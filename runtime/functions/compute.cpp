@@ -57,6 +57,7 @@ void table(Call& call) {
 
 void compute(Machine& machine, Arrays& arrays, const Computation& computation) {
   functions::Call call(machine, arrays, computation);
+  if (computation.function == host_function) return machine.options().on_host_call(call);
   switch (computation.function) {
     case ArrayFunction::Product: return product(call);
     case ArrayFunction::Sort: return sort(call);

@@ -17,6 +17,7 @@ class SynapseCopies {
   void drop(uint32_t connection, SynapseField field) { copies_.erase({connection, field}); }
   /// Gives the synapses the weights that were assigned.
   void write_back(Network& network);
+  bool empty() const { return copies_.empty(); }
   void clear() { copies_.clear(); }
 
  private:

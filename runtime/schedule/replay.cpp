@@ -46,14 +46,31 @@ void Replay::load(int64_t now) {
 }
 
 Spikes Replay::fire_due(int64_t step) {
+  const size_t first = next_;
+  while (next_ < steps_.size() && steps_[next_] == steps_[first]) ++next_;
+  const Spikes due{neurons_.data() + first, next_ - first};
+  count(due, step);
+  return due;
+}
+
+Spikes Replay::fire_injected(int64_t now) {
+  count(injected_, now);
+  const Spikes due = fire(now);
+  first_.assign(due.begin(), due.end());
+  first_.insert(first_.end(), injected_.begin(), injected_.end());
+  injected_.clear();
+  std::ranges::sort(first_);
+  return first_;
+}
+
+void Replay::count(Spikes spikes, int64_t step) {
   auto* const counts = static_cast<int64_t*>(machine_[info_.spike_count].pointer);
   auto* const last_spikes = static_cast<double*>(machine_[info_.last_spike].pointer);
-  const size_t first = next_;
-  for (; next_ < steps_.size() && steps_[next_] == steps_[first]; ++next_) {
-    ++counts[neurons_[next_]];
-    last_spikes[neurons_[next_]] = machine_.clock().time(step);
+  const double time = machine_.clock().time(step);
+  for (const int32_t neuron : spikes) {
+    ++counts[neuron];
+    last_spikes[neuron] = time;
   }
-  return {neurons_.data() + first, next_ - first};
 }
 
 }  // namespace nnm::runtime

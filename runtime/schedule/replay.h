@@ -18,9 +18,15 @@ class Replay {
   }
   /// Fires the spikes due by `step` that have not fired yet. They last until the next `refresh`.
   Spikes fire(int64_t step) { return next_ < steps_.size() && steps_[next_] <= step ? fire_due(step) : Spikes(); }
+  /// Makes these neurons fire, besides those of the arrays, when the next run begins.
+  void inject(std::span<const int32_t> neurons) { injected_.insert(injected_.end(), neurons.begin(), neurons.end()); }
+  /// `fire`, for the step at which a run begins.
+  Spikes fire_first(int64_t now) { return injected_.empty() ? fire(now) : fire_injected(now); }
 
  private:
   void load(int64_t now);
+  Spikes fire_injected(int64_t now);
+  void count(Spikes spikes, int64_t step);
   Spikes fire_due(int64_t step);
 
   Machine& machine_;
@@ -30,6 +36,7 @@ class Replay {
   List<int64_t> steps_;
   List<int32_t> neurons_;
   size_t next_ = 0;
+  List<int32_t> injected_, first_;
 };
 
 }  // namespace nnm::runtime

@@ -62,7 +62,7 @@ void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
     if (steps_since_looking_ >= longest_stretch_) {
       if (has_hooks(machine_.program())) fit_stretch_to_pace();
       steps_since_looking_ = 0;
-      machine_.poll();
+      machine_.poll_between_steps();
       flush_if_due();
       report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
     }

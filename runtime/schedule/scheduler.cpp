@@ -159,9 +159,10 @@ bool Scheduler::begin_run() {
   const int64_t earlier_spikes = spikes_;
   for (const auto& replay : replays_) {
     replay->refresh(now);
-    const Spikes spikes = populations_[replay->population()].first_spikes = replay->fire(now);
+    const Spikes spikes = populations_[replay->population()].first_spikes = replay->fire_first(now);
     if (spikes.empty()) continue;
     spikes_ += std::ssize(spikes);
+    if (SpikeLog* log = populations_[replay->population()].log) log->add(machine_.clock().time(now), spikes);
     for (Worker& worker : workers_) worker.inject(replay->population(), now, spikes);
     if (recordings_.wants_spikes(replay->population())) recordings_.add_spikes(replay->population(), now, spikes);
   }
@@ -182,6 +183,10 @@ void Scheduler::clear(uint32_t population) {
   for (Worker& worker : workers_) worker.forget(population, stretch_.end);
   for (Input* input : populations_[population].inputs_to_clear) input->clear();
   ports_.clear(population);
+}
+
+Replay& Scheduler::replay(uint32_t population) {
+  return **std::ranges::find(replays_, population, &Replay::population);
 }
 
 void Scheduler::advance(int64_t steps) {
@@ -239,11 +244,20 @@ void Scheduler::publish(const Epoch& epoch) {
     int64_t count = 0;
     for (const Tile& tile : tiles_of(population)) count += tile.outputs[epoch.parity].ends[epoch.length];
     spikes_ += count;
+    if (count > 0 && populations_[population].log != nullptr) log_spikes(population, epoch);
     if (count == 0 || !recordings_.wants_spikes(population)) continue;
     for (int64_t step = epoch.start + 1; step <= epoch.start + epoch.length; ++step) {
       const Spikes spikes = populations_[population].recorded->at(step);
       if (!spikes.empty()) recordings_.add_spikes(population, step, spikes);
     }
+  }
+}
+
+void Scheduler::log_spikes(uint32_t population, const Epoch& epoch) {
+  for (int64_t offset = 0; offset < epoch.length; ++offset) {
+    const double time = machine_.clock().time(epoch.start + offset + 1);
+    for (const Tile& tile : tiles_of(population))
+      populations_[population].log->add(time, tile.outputs[epoch.parity].in_step(offset));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/delivery/ports.h"
 #include "runtime/network.h"
 #include "runtime/output/recordings.h"
+#include "runtime/output/spike_log.h"
 #include "runtime/schedule/team_trial.h"
 #include "runtime/schedule/worker.h"
 #include "runtime/support/threads.h"
@@ -44,12 +45,18 @@ class Scheduler {
   /// Drops the spikes that are on their way to or from a population.
   void clear(uint32_t population);
 
+  /// Of a population that is one.
+  Replay& replay(uint32_t population);
+  /// Adds a population's spikes to the log from now on.
+  void listen(uint32_t population, SpikeLog& log) { populations_[population].log = &log; }
+
  private:
   struct Population {
     int64_t history_depth = longest_epoch;
     const SpikeHistory* recorded = nullptr;
     std::vector<Input*> inputs_to_clear;
     Spikes first_spikes;
+    SpikeLog* log = nullptr;
   };
 
   void choose_depths();
@@ -65,6 +72,7 @@ class Scheduler {
   void work(std::span<Worker> workers, Team* team);
   void finish_epoch(Worker& worker, const Epoch& epoch);
   void publish(const Epoch& epoch);
+  void log_spikes(uint32_t population, const Epoch& epoch);
   void raise_failure();
 
   Machine& machine_;

@@ -9,8 +9,10 @@ class FloatMode {
   /// What kernels run in: round to nearest, no traps, and denormals flushed to zero.
 #if defined(__x86_64__)
   static constexpr uint64_t simulation = 0x9FC0;
+  static constexpr uint64_t standard = 0x1F80;  ///< What a program starts in.
 #else
   static constexpr uint64_t simulation = uint64_t{1} << 24;
+  static constexpr uint64_t standard = 0;
 #endif
 
   explicit FloatMode(uint64_t mode = simulation) : previous_(read()) { write(mode); }
