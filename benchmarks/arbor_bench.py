@@ -12,7 +12,7 @@ from cable_cells import CELLS, Cell
 
 SOMA_TAG, DENDRITE_TAG = 1, 3
 SOMA_MIDDLE = "(location 0 0.5)"
-# Cells that are stepped together. Of 1, 4, 16, 64 and 256, this was the fastest.
+# Cells that are stepped together. From 1 to 16 the speed is the same, and larger groups outgrow the cache.
 GROUP_SIZE = 4
 
 
@@ -26,7 +26,7 @@ def describe(cell: Cell) -> Any:
         ends = [arbor.mpoint(0, y, 0, branch.diameter_um / 2) for y in (0, branch.length_um)]
         segments.append(tree.append(soma if branch.parent is None else segments[branch.parent], *ends, DENDRITE_TAG))
     decor = arbor.decor()
-    decor.paint("(all)", arbor.density("hh"))
+    decor.paint("(all)", arbor.density("squid"))
     decor.place(SOMA_MIDDLE, arbor.i_clamp(cell.drive_na * units.nA))
     decor.place(SOMA_MIDDLE, arbor.threshold_detector(0 * units.mV), "detector")
     decor.place(SOMA_MIDDLE, arbor.synapse("expsyn", tau=cable_cells.TAU_MS), "synapse")
@@ -38,10 +38,10 @@ def describe(cell: Cell) -> Any:
 class Ring(arbor.recipe):
     """Cells that each excite the next."""
 
-    def __init__(self, cells: list[Cell]) -> None:
-        """Keep the cells."""
+    def __init__(self, cells: list[Cell], catalogue: str) -> None:
+        """Keep the cells, and the path of their compiled membrane."""
         super().__init__()
-        self.cells = cells
+        self.cells, self.catalogue = cells, catalogue
 
     def num_cells(self) -> int:
         """Count the cells."""
@@ -61,9 +61,10 @@ class Ring(arbor.recipe):
         return [arbor.connection(source, "synapse", cable_cells.WEIGHT_US, cable_cells.DELAY_MS * units.ms)]
 
     def global_properties(self, _: Any) -> Any:
-        """Return NEURON's defaults, but for the resistivity."""
+        """Return NEURON's defaults, but for the resistivity and the membrane."""
         properties = arbor.neuron_cable_properties()
         properties.set_property(rL=cable_cells.RESISTIVITY_OHM_CM * units.Ohm * units.cm)
+        properties.catalogue.extend(arbor.load_catalogue(self.catalogue), "")
         return properties
 
 
@@ -72,8 +73,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cells", choices=CELLS)
     parser.add_argument("--duration", type=float, required=True, metavar="S", help="model time in seconds")
+    parser.add_argument("--catalogue", required=True, metavar="PATH", help="mod/arbor, compiled")
     arguments = parser.parse_args()
-    recipe, context = Ring(CELLS[arguments.cells]()), arbor.context(threads=1)
+    recipe, context = Ring(CELLS[arguments.cells](), arguments.catalogue), arbor.context(threads=1)
     hints = {arbor.cell_kind.cable: arbor.partition_hint(cpu_group_size=GROUP_SIZE)}
     simulation = arbor.simulation(recipe, context, arbor.partition_load_balance(recipe, context, hints))
     simulation.record(arbor.spike_recording.local)

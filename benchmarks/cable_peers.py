@@ -1,6 +1,5 @@
-"""Runs NEURON, CoreNEURON and Arbor, and compiles mechanisms for the first two."""
+"""Runs NEURON, CoreNEURON and Arbor, and compiles their mechanisms."""
 
-import os
 import platform
 import shutil
 import sys
@@ -11,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cable_cells import DT_MS
-from simulators import BENCHMARKS, Measurement, output_of, timed_json
+from simulators import BENCHMARKS, Measurement, output_of, python_on_path, timed_json
 
 # With these, g++ vectorises CoreNEURON's loops and calls the C library's vector exponential.
 HOST_FLAGS = "-O3 -march=native -ffast-math"
@@ -19,7 +18,7 @@ HOST_FLAGS = "-O3 -march=native -ffast-math"
 
 def environment() -> dict[str, str]:
     """Return the variables under which the peers run: one thread, no windows and no compiler cache."""
-    return os.environ | {"NEURON_MODULE_OPTIONS": "-nogui", "OMP_NUM_THREADS": "1", "CCACHE_DISABLE": "1"}
+    return python_on_path() | {"NEURON_MODULE_OPTIONS": "-nogui", "OMP_NUM_THREADS": "1", "CCACHE_DISABLE": "1"}
 
 
 def run_peer(peer: str, cells: object, model_s: float, *options: object, **variables: str) -> Measurement:
@@ -34,7 +33,7 @@ def compile_mechanisms(folder: Path, names: Sequence[str], *options: str) -> Non
     (folder / "mod").mkdir()
     for name in names:
         shutil.copy(BENCHMARKS / "mod" / f"{name}.mod", folder / "mod")
-    output_of([Path(sys.executable).with_name("nrnivmodl"), *options, "mod"], environment(), folder)
+    output_of(["nrnivmodl", *options, "mod"], environment(), folder)
 
 
 def compile_coreneuron(folder: Path) -> None:
@@ -47,6 +46,12 @@ def run_coreneuron(folder: Path, cells: str, model_s: float) -> Measurement:
     library = str(folder / platform.machine() / "libcorenrnmech.so")
     options = ["--coreneuron", "--compiled", folder, "--mechanisms", "Squid"]
     return run_peer("neuron", cells, model_s, *options, CORENEURONLIB=library)
+
+
+def compile_arbor(folder: Path) -> Path:
+    """Compile the squid membrane with the wheel's vector flags. Return the catalogue."""
+    output_of(["arbor-build-catalogue", "bench", BENCHMARKS / "mod" / "arbor"], environment(), folder)
+    return folder / "bench-catalogue.so"
 
 
 def start_neuron(cells: str, mechanisms: Sequence[str]) -> Measurement:

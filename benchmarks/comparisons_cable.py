@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from cable_cells import CELLS, DELAY_MS, DT_MS, WEIGHT_US, swc_text
-from cable_peers import compile_coreneuron, run_coreneuron, run_peer, start_neuron
+from cable_peers import compile_arbor, compile_coreneuron, run_coreneuron, run_peer, start_neuron
 from comparisons import Runs, Settings, fastest, interleave, inverted, loop_row, thread_rows
 from simulators import BENCHMARKS, ROOT, Measurement, Workload, run_ceiling
 from table import Band, Row, Target
@@ -88,8 +88,9 @@ def compare_net(settings: Settings) -> list[Row]:
     if settings.ceiling is not None:
         contenders["ceiling"] = partial(ring_ceiling, settings.ceiling, workload)
     contenders |= neuron_both_ways(workload.name, workload.length)
-    contenders["Arbor"] = partial(run_peer, "arbor", workload.name, workload.length)
     with tempfile.TemporaryDirectory(prefix="nnm_mod_") as scratch:
+        catalogue = compile_arbor(Path(scratch))
+        contenders["Arbor"] = partial(run_peer, "arbor", workload.name, workload.length, "--catalogue", catalogue)
         compile_coreneuron(Path(scratch))
         contenders["CoreNEURON"] = partial(run_coreneuron, Path(scratch), workload.name, workload.length)
         runs = interleave(contenders, settings)

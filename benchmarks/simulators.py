@@ -115,13 +115,17 @@ def run_brian2(workload: Workload, precision: str) -> Measurement:
     return Measurement(result["simulate_s"], results, result["build_s"], process_s, result["peak_rss_mb"])
 
 
+def python_on_path() -> dict[str, str]:
+    """Return the environment with this Python and its packages' commands first on the PATH, where peers look."""
+    return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+
+
 def run_python_peer(peer: str, workload: Workload, precision: str) -> Measurement:
     """Run a network of rate units in NumPy or ANNarchy, on one thread."""
     command = [sys.executable, BENCHMARKS / f"{peer}_bench.py", workload.name, "--steps", round(workload.length)]
-    # Left to itself, OpenBLAS picks its fastest kernels. ANNarchy's build looks for this Python on the PATH.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment |= {"OMP_NUM_THREADS": "1", "PATH": path}
+    # Left to itself, OpenBLAS picks its fastest kernels.
+    environment = {name: value for name, value in python_on_path().items() if not name.startswith("OPENBLAS_")}
+    environment["OMP_NUM_THREADS"] = "1"
     result, process_s = timed_json([*command, "--precision", precision], environment)
     return Measurement(result.pop("simulate_s"), result, process_s=process_s)
 
