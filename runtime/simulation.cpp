@@ -211,7 +211,8 @@ Statistics Simulation::statistics() const {
                         .dt = machine[dt_slot].real,
                         .model_time = machine.clock().time(machine[step_slot].integer)};
   if (const auto& network = state_->network) {
-    statistics.neurons = std::reduce(network->sizes().begin(), network->sizes().end());
+    for (size_t index = 0; index < network->sizes().size(); ++index)
+      if (!state_->machine.program().populations[index].is_patch) statistics.neurons += network->sizes()[index];
     for (const auto& connection : network->connections()) statistics.synapses += connection ? connection->size() : 0;
   }
   if (const auto& runner = state_->runner) {

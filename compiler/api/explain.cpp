@@ -31,7 +31,16 @@ std::string explain_population(const Compilation& compilation, model::GroupId id
   const model::Model& model = compilation.model();
   const model::Group& group = model[id];
   const plan::PopulationPlan& plan = compilation.plan().populations.at(id);
+  if (const model::Patch* patch = group.patch())
+    return fmt::format("segments {}: {} in each cell\n", group.name, patch->segments) +
+           line("integrator", plan.integrator) + line("per segment", list_variables(model, group, true)) +
+           line("shared", list_variables(model, group, false)) + line("memory", runtime::show_bytes(layout.bytes));
   std::string text = fmt::format("population {}: {}[{}]\n", group.name, group.model_name, layout.size);
+  if (const model::Cable* cable = group.cable())
+    text +=
+        line("cable",
+             fmt::format("{}, with {} in vector lanes", cable->is_second_order ? "Crank-Nicolson" : "backward Euler",
+                         cable->block == 1 ? "the segments of one cell" : fmt::format("{} cells", cable->block)));
   if (!group.equations.empty()) text += line("integrator", plan.integrator);
   if (plan.is_in_lockstep)
     text += line("schedule", "in step with others, since it reads their variables or they read its own");

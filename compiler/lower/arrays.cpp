@@ -41,7 +41,11 @@ Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
       const auto kept = arrays_at_hand_.find(expr.variable());
       return kept != arrays_at_hand_.end() ? kept->second : stored_shape(out.linker.operand_of(id));
     }
-    case Op::Over: return {{scalar(model[expr.group()].population()->size)}};
+    case Op::Over: {
+      Shape result{{scalar(model[model.owner_of(expr.group())].population()->size)}};
+      if (const model::Patch* patch = model[expr.group()].patch()) result.extents.push_back(scalar(patch->length));
+      return result;
+    }
     case Op::Subscript: return subscript_shape(expr, frame);
     case Op::Range: return range_shape(expr, frame);
     case Op::Reduce: return reduced_shape(expr, frame);
@@ -190,7 +194,15 @@ Value Evaluator::array_element(ExprId id, const Frame& frame, const Values& indi
   const model::Expr& expr = model[id];
   const Shape whole = shape(id, frame);
   switch (expr.op) {
-    case Op::Over: return out.as(scalar(expr.operands[0], {Element{indices[0], indices[0]}}), value_type(expr.type));
+    case Op::Over: {
+      const Element neuron{indices[0], indices[0]};
+      return out.as(
+          scalar(expr.operands[0], {expr.rank == 1 ? neuron : patch_element(expr.group(), neuron, indices[1])}),
+          value_type(expr.type));
+    }
+    case Op::At:
+      return scalar(expr.operands[0], {patch_element(expr.group(), frame.element.value_or(Element{out.integer(0)}),
+                                                     scalar(expr.operands[1], frame))});
     case Op::Subscript: return element(expr.operands[0], frame, source_indices(expr, frame, whole, indices));
     case Op::Range: return whole.details[0] + out.as(indices[0], value_type(expr.type)) * whole.details[1];
     case Op::Fill: return broadcast_element(expr.operands[0], frame, whole, indices);

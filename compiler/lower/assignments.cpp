@@ -76,6 +76,13 @@ class Assignment {
     out_.exchange(array, other);
   }
 
+  Value index_in_field(const model::Expr& over, const Values& place) {
+    const model::Expr& member = model_[over.operands[0]];
+    if (member.op == Op::At)
+      return values_.patch_element(member.group(), {place[0]}, values_.scalar(member.operands[1])).index;
+    return place.size() == 1 ? place[0] : values_.patch_element(over.group(), {place[0]}, place[1]).index;
+  }
+
   void assign_elements() {
     ExprId whole = target_;
     while (model_[whole].op == Op::Subscript) whole = model_[whole].operands[0];
@@ -109,7 +116,8 @@ class Assignment {
         out_.store(*storage.data, values_.flat_index(storage.extents, place),
                    out_.as(value, cell_type(model_[whole].type)));
       else
-        out_.store(out_.field(slot_), place[0], out_.as(value, out_.linker.storage_type(variable_)));
+        out_.store(out_.field(slot_), index_in_field(model_[whole], place),
+                   out_.as(value, out_.linker.storage_type(variable_)));
     });
     if (!is_fetched(model_, model_[whole])) return;
     const Value connection = out_.integer(out_.linker.index_of(model_[whole].group()));

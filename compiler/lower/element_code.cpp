@@ -16,10 +16,8 @@ constexpr int64_t most_passes = 10'000'000;
 
 }  // namespace
 
-ElementCode::ElementCode(Evaluator& values, const Element& element)
-    : BlockWriter(values),
-      index_(element.index),
-      frame_{Element{element.index, element.key, element.pre, element.post, &registers_}} {
+ElementCode::ElementCode(Evaluator& values, const Element& element) : BlockWriter(values), frame_{element} {
+  frame_.element.value().registers = &registers_;
   values.forget_element();
 }
 
@@ -39,7 +37,7 @@ void ElementCode::set(model::VariableId variable, Value value) {
 void ElementCode::check_finite(std::span<const model::VariableId> variables) {
   const Element& element = frame_.element.value();
   for (const model::VariableId variable : variables) {
-    const std::string owner = literal(model[model[variable].group.value()].name);
+    const std::string owner = literal(model[model.owner_of(model[variable].group.value())].name);
     const std::string name = literal(model[variable].name);
     const Value value = get(variable);
     if (element.pre && element.post)
@@ -48,8 +46,22 @@ void ElementCode::check_finite(std::span<const model::VariableId> variables) {
                   {*element.pre, *element.post, value});
     else
       out.require(is_finite(value), model[variable].span, "not-finite",
-                  fmt::format("`{}[{{0}}].{}` became {{1}}", owner, name), {index_, value});
+                  fmt::format("`{}[{{0}}].{}` became {{1}}", owner, name),
+                  {element.cell.value_or(element.index), value});
   }
+}
+
+Value ElementCode::is_any_not_finite(std::span<const model::VariableId> variables) {
+  // Zero times a value is NaN unless the value is finite.
+  std::map<Type, Value> probes;
+  for (const model::VariableId variable : variables) {
+    const Value value = get(variable);
+    const auto probe = probes.try_emplace(value.type(), out.constant(value.type(), 0)).first;
+    probe->second = multiply_add(value, 0, probe->second);
+  }
+  Value result = out.constant(Type::Bool, 0);
+  for (const auto& [type, probe] : probes) result = result | !equal(probe, probe);
+  return result;
 }
 
 void ElementCode::store() {
@@ -57,7 +69,8 @@ void ElementCode::store() {
     if (!model[variable].group) continue;
     const SlotIndex slot = out.linker.slot_of(variable);
     if (out.linker.is_field(variable))
-      out.store(out.field(slot), index_, out.as(get(variable), out.linker.storage_type(variable)));
+      out.store(out.field(slot), frame_.element.value().index_for(model, variable),
+                out.as(get(variable), out.linker.storage_type(variable)));
     else
       out.write(slot, get(variable));
   }
@@ -65,7 +78,14 @@ void ElementCode::store() {
 
 void ElementCode::perform(const model::Statement& statement) {
   const auto& assign = std::get<model::Assign>(statement.node);
-  set(model[assign.target].variable(), evaluate(assign.value));
+  const model::Expr& target = model[assign.target];
+  const Value value = evaluate(assign.value);
+  if (target.op != model::Op::At) return set(target.variable(), value);
+  const model::VariableId variable = model[target.operands[0]].variable();
+  const Element part = values.patch_element(target.group(), frame_.element.value(), evaluate(target.operands[1]));
+  out.store(out.field(out.linker.slot_of(variable)), part.index_for(model, variable),
+            out.as(value, out.linker.storage_type(variable)));
+  values.forget_element();
 }
 
 void ElementCode::before_control(const model::Statement& statement) {
@@ -74,7 +94,9 @@ void ElementCode::before_control(const model::Statement& statement) {
   std::set<model::VariableId> assigned;
   model::for_each_statement(statement, [&](const model::Statement& inner) {
     loops |= std::holds_alternative<model::Loop>(inner.node);
-    if (const auto* assign = std::get_if<model::Assign>(&inner.node)) assigned.insert(model[assign->target].variable());
+    if (const auto* assign = std::get_if<model::Assign>(&inner.node);
+        assign != nullptr && model[assign->target].op != model::Op::At)
+      assigned.insert(model[assign->target].variable());
   });
   for (const model::VariableId variable : assigned) {
     const auto entry = registers_.entries.find(variable);

@@ -14,6 +14,8 @@ class ElementCode : public BlockWriter {
   void set(model::VariableId variable, Value value);
   /// Stops the run, with the variable's name and the element's place, unless each is finite.
   void check_finite(std::span<const model::VariableId> variables);
+  /// One test that covers them all.
+  Value is_any_not_finite(std::span<const model::VariableId> variables);
   void store();
 
  private:
@@ -23,7 +25,6 @@ class ElementCode : public BlockWriter {
   void after_join() override { values.forget_element(); }
   void begin_pass(Value passes, Span loop) override;
 
-  Value index_;
   Registers registers_;
   Frame frame_;
 };

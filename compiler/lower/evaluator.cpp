@@ -50,7 +50,7 @@ Value Evaluator::leaf(const model::Expr& expr, const Frame& frame) {
                                             : out.integer(expr.id, value_type(expr.type));
     case Op::Read:
     case Op::Own: return variable(expr.variable(), frame);
-    case Op::Index: return current.index;
+    case Op::Index: return current.cell.value_or(current.index);
     case Op::Pre: return current.pre.value_or(Value{});
     case Op::Post: return current.post.value_or(Value{});
     case Op::Step: return out.step();
@@ -75,7 +75,7 @@ Value Evaluator::variable(model::VariableId id, const Frame& frame) {
   if (const auto kept = numbers_at_hand_.find(id); kept != numbers_at_hand_.end()) return out.get(kept->second);
   const SlotIndex slot = out.linker.slot_of(id);
   if (!out.linker.is_field(id) || !frame.element) return out.read(slot, type);
-  const Value stored = out.load(out.linker.storage_type(id), out.field(slot), frame.element->index);
+  const Value stored = out.load(out.linker.storage_type(id), out.field(slot), frame.element->index_for(model, id));
   return type == Type::Bool || widens ? out.as(stored, type) : stored;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/kernel/optimise.h"
+#include "compiler/lower/cable_kernel.h"
 #include "compiler/lower/network.h"
 #include "compiler/lower/statements.h"
 #include "compiler/lower/step_kernel.h"
@@ -37,14 +38,14 @@ void add_prepare_kernel(Linker& linker, GroupId group, runtime::PopulationInfo& 
   values.widens = true;
   StatementCode(values).run(plan.prepare_arrays);
   values.forget_all();
-  const auto run = [&](const model::Block& block, Value index) {
-    ElementCode code(values, index);
+  const auto run = [&](const model::Block& block, const Element& element) {
+    ElementCode code(values, element);
     code.run(block);
     code.store();
   };
-  run(plan.prepare_shared, out.integer(0));
+  run(plan.prepare_shared, {out.integer(0), out.integer(0)});
   if (!plan.prepare_each.empty())
-    values.lanes(out.integer(0), out.read(info.size, Type::I64), [&](Value index) { run(plan.prepare_each, index); });
+    values.for_each_element(group, [&](const Element& element) { run(plan.prepare_each, element); });
   info.prepare = linker.add(out.finish(), false);
   for (const model::Block* block : {&plan.prepare_arrays, &plan.prepare_shared, &plan.prepare_each})
     for (const VariableId variable : model::mentioned_variables(linker.model, *block))
@@ -56,7 +57,7 @@ void add_step_kernel(Linker& linker, GroupId group, runtime::PopulationInfo& inf
   const model::Model& model = linker.model;
   const plan::PopulationPlan& plan = linker.plan.populations.at(group);
   const auto& firing = model[group].population()->firing;
-  if (plan.watched.empty() && plan.step.empty() && !firing) return;
+  if (info.is_patch || (plan.watched.empty() && plan.step.empty() && !firing)) return;
   kernel::Kernel kernel = write_step_kernel(linker, group, info);
   kernel::Kernel optimised = kernel;
   kernel::optimise(optimised);
@@ -81,7 +82,8 @@ void describe_population(Linker& linker, GroupId id) {
                                .stale = linker.new_slot(),
                                .fires_repeatedly = population.firing && population.firing->rate,
                                .receives_on_request = plan.receives_on_request,
-                               .is_cleared = plan.is_cleared};
+                               .is_cleared = plan.is_cleared,
+                               .is_patch = population.patch.has_value()};
   for (const VariableId variable : group.variables)
     if (linker.is_field(variable)) info.fields.push_back(linker.field_of(variable));
   for (const auto& [variable, has_inbox] : plan.ports) {
@@ -103,6 +105,7 @@ void describe_population(Linker& linker, GroupId id) {
                                           linker.slot_of(background.weight), site.stream});
   }
   add_step_kernel(linker, id, info);
+  if (population.cable) add_cable_kernel(linker, id, info);
   add_prepare_kernel(linker, id, info);
   linker.program.populations[linker.index_of(id)] = std::move(info);
 }

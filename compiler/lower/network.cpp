@@ -25,17 +25,17 @@ void write(Evaluator& values, const plan::NeuronPass& pass) {
   const Value first = pass.neuron ? values.scalar(*pass.neuron) : out.integer(0);
   const BoundInvariants invariants(values, pass.invariants, {first, first});
   const std::vector<VariableId> watched = watched_variables(values.model, pass.body);
-  const auto visit = [&](Value index) {
-    ElementCode code(values, index);
+  const auto visit = [&](const Element& element) {
+    ElementCode code(values, element);
     invariants.bind(code);
     code.run(pass.body);
     code.check_finite(watched);
     code.store();
   };
   if (pass.neuron)
-    visit(first);
+    visit({first, first});
   else
-    values.lanes(first, values.scalar(values.model[pass.group].population()->size), visit, kernel::padded);
+    values.for_each_element(pass.group, visit, kernel::padded);
   values.widens = false;
   for (const VariableId variable : model::assigned_variables(values.model, pass.body)) note_assignment(out, variable);
 }

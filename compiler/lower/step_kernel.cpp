@@ -30,7 +30,7 @@ class StepKernel {
           kernel::rarely_taken);
     };
     values_.lanes(out_.argument(runtime::step_begin, Type::I64), out_.argument(runtime::step_end, Type::I64), advance,
-                  kernel::padded);
+                  population_.cable ? 0 : kernel::padded);
     values_.count(out_.get(count),
                   [&](Value place) { fire(out_.convert(out_.load(Type::I32, fired, place), Type::I64), place); });
     out_.store(out_.arguments(), out_.integer(0), out_.get(count));
@@ -52,16 +52,10 @@ class StepKernel {
       code.run(firing->after_test);
     }
     code.store();
-    // Zero times a value is NaN unless the value is finite, so one test covers them all.
-    std::map<Type, Value> probes;
-    for (const VariableId variable : plan_.watched) {
-      if (model_[variable].role == model::Variable::Role::Internal) continue;  // The spike condition covers it.
-      const Value value = code.get(variable);
-      const auto probe = probes.try_emplace(value.type(), out_.constant(value.type(), 0)).first;
-      probe->second = multiply_add(value, 0, probe->second);
-    }
-    for (const auto& [type, probe] : probes) stands_out = stands_out | !equal(probe, probe);
-    return stands_out;
+    std::vector<VariableId> watched = plan_.watched;
+    // The spike condition covers these.
+    std::erase_if(watched, [&](VariableId id) { return model_[id].role == model::Variable::Role::Internal; });
+    return stands_out | code.is_any_not_finite(watched);
   }
 
   void collect(ElementCode& code, VariableId variable, const runtime::Port::Inbox& inbox, Value index) {

@@ -125,7 +125,8 @@ class PassWriter {
                                       index_in(queue.targets, event));
       // A synapse may have several events in one step, and each makes draws of its own.
       values_.loop_passes.push_back(out_.local(event));
-      run(element, invariants, [&](const plan::Scatter& scatter, Value amount) { add(scatter, element, amount); });
+      run(element, invariants,
+          [&](const plan::Scatter& scatter, Value amount, Value place) { add(scatter, place, amount); });
       values_.loop_passes.pop_back();
     });
   }
@@ -138,19 +139,27 @@ class PassWriter {
         kernel::padded);
   }
 
-  void add(const plan::Scatter& scatter, const Element& element, Value amount) {
-    const Value neuron = (scatter.side == Side::Pre ? element.pre : element.post).value();
-    out_.store(destination(scatter), neuron, out_.load(type_of(scatter), destination(scatter), neuron) + amount);
+  void add(const plan::Scatter& scatter, Value place, Value amount) {
+    out_.store(destination(scatter), place, out_.load(type_of(scatter), destination(scatter), place) + amount);
   }
 
-  /// Runs the pass for one synapse, and hands over what it gives to each sum.
+  Value place_in_destination(const plan::Scatter& scatter, const Element& element, ElementCode& code) {
+    const Value neuron = (scatter.side == Side::Pre ? element.pre : element.post).value();
+    if (!scatter.segment) return neuron;
+    return values_
+        .patch_element(values_.model[scatter.destination].group.value(), {neuron}, code.evaluate(*scatter.segment))
+        .index;
+  }
+
+  /// Runs the pass for one synapse, and hands over what it gives to each sum, and where.
   void run(const Element& element, const BoundInvariants& invariants,
-           const std::function<void(const plan::Scatter&, Value)>& give) {
+           const std::function<void(const plan::Scatter&, Value, Value)>& give) {
     ElementCode code(values_, element);
     invariants.bind(code);
     code.run(pass_.body);
     for (const plan::Scatter& scatter : pass_.scatters)
-      give(scatter, out_.as(code.evaluate(scatter.value), type_of(scatter)));
+      give(scatter, out_.as(code.evaluate(scatter.value), type_of(scatter)),
+           place_in_destination(scatter, element, code));
     if (const auto& exported = pass_.exported) {
       const Value value = out_.as(code.evaluate(exported->value), cell_type(values_.model[exported->value].type));
       out_.store(out_.read(linker_.slot_of(exported->array), Type::Pointer), code.evaluate(exported->place), value);
@@ -161,11 +170,14 @@ class PassWriter {
 
   void visit(const Row& row) {
     const BoundInvariants invariants(values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron});
-    const auto is_along = [&](const plan::Scatter& scatter) { return scatter.side == row.side; };
+    const auto is_along = [&](const plan::Scatter& scatter) { return scatter.side == row.side && !scatter.segment; };
+    const auto may_collide = [&](const plan::Scatter& scatter) {
+      return !is_along(scatter) && (layout_.key || scatter.side == row.side);
+    };
     if (pass_.body.empty() && pass_.scatters.size() == 1 && is_along(pass_.scatters[0])) {
       return sum_along(row, pass_.scatters[0], [&](Value offset, Value place) {
         Value term;
-        run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount) { term = amount; });
+        run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount, Value) { term = amount; });
         return term;
       });
     }
@@ -174,13 +186,12 @@ class PassWriter {
       if (is_along(scatter))
         buffers.emplace(&scatter, out_.resize(values_.temporary(model::Type::Real, 1), {row.length}, values_.blame));
     const auto body = [&](Value place) {
-      const Element element = row.at(out_.integer(0), place);
-      run(element, invariants, [&](const plan::Scatter& scatter, Value amount) {
-        is_along(scatter) ? out_.store(buffers[&scatter], place, amount) : add(scatter, element, amount);
+      run(row.at(out_.integer(0), place), invariants, [&](const plan::Scatter& scatter, Value amount, Value receiver) {
+        is_along(scatter) ? out_.store(buffers[&scatter], place, amount) : add(scatter, receiver, amount);
       });
     };
     // Two lanes must not add to one neuron.
-    if (layout_.key && buffers.size() < pass_.scatters.size())
+    if (std::ranges::any_of(pass_.scatters, may_collide))
       values_.count(row.length, body);
     else
       values_.lanes(out_.integer(0), row.length, body);

@@ -33,6 +33,7 @@ Traits TraitTable::operator[](model::ExprId id) {
     case Op::Own:
       traits.is_clocked = model_[expr.variable()].is_time && model_[expr.variable()].changes_while_running;
       [[fallthrough]];
+    case Op::At:
     case Op::Index:
     case Op::Pre:
     case Op::Post: traits.is_open = true; break;

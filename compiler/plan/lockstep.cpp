@@ -53,8 +53,9 @@ void Network::find_lockstep() {
       const bool is_other = (expr.op == Op::Over && model::changes_while_running(model, id)) ||
                             expr.op == Op::SpikeTimes || expr.op == Op::SpikeIndices;
       if (!is_input && !is_other) continue;
-      if (reader) lockstep_.insert(*reader);
-      if (expr.op == Op::Over && model[expr.group()].population() != nullptr) lockstep_.insert(expr.group());
+      if (reader) lockstep_.insert(model.owner_of(*reader));
+      if (expr.op == Op::Over && model[expr.group()].population() != nullptr)
+        lockstep_.insert(model.owner_of(expr.group()));
     }
   };
   for (size_t index = 0; index < model.groups.size(); ++index) {
@@ -77,7 +78,7 @@ void Network::find_lockstep() {
         for (const VariableId read : model::mentioned_variables(model, equation.derivative))
           if (const auto owner = model[read].group;
               owner && model[*owner].population() != nullptr && !synapses->keeps(read))
-            lockstep_.insert(*owner);
+            lockstep_.insert(model.owner_of(*owner));
     });
   for (const auto& [variable, sum] : sums_) note_reads(sum.value, std::nullopt);
   for (const History& history : histories_) note_reads(history.values, std::nullopt);
@@ -108,12 +109,17 @@ void Network::snapshot(Block& code, Block& before, bool in_place, bool all_may_c
   fresh.ensure(code, before);
 }
 
-void Network::snapshot_equations(std::vector<model::Equation>& equations, Block& before) {
+void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {
   Block code;
-  for (const model::Equation& equation : equations) code.push_back(make.when(equation.derivative, {}));
+  for (const ExprId* root : roots) code.push_back(make.when(*root, {}));
   snapshot(code, before);
-  for (size_t index = 0; index < equations.size(); ++index)
-    equations[index].derivative = std::get<model::If>(code[index].node).condition;
+  for (size_t index = 0; index < roots.size(); ++index) *roots[index] = std::get<model::If>(code[index].node).condition;
+}
+
+void Network::snapshot_equations(std::vector<model::Equation>& equations, Block& before) {
+  std::vector<ExprId*> roots;
+  for (model::Equation& equation : equations) roots.push_back(&equation.derivative);
+  keep_what_is_read(roots, before);
 }
 
 Block Network::integrate(GroupId id, std::vector<model::Equation> equations, model::Method method, Block& before,
@@ -169,8 +175,12 @@ void Network::adopt(GroupId id, PopulationPlan& plan) {
   model::Group& group = make.model[id];
   auto& population = std::get<model::Population>(group.kind);
   make.span = group.span;
-  snapshot_equations(group.equations, at_start_);
-  if (!group.equations.empty())
+  std::vector<ExprId*> roots;
+  for (model::Equation& equation : group.equations) roots.push_back(&equation.derivative);
+  for (model::Current& current : population.currents) roots.push_back(&current.value);
+  keep_what_is_read(std::exchange(roots, {}), at_start_);
+  if (population.patch) return snapshot(group.on_step, at_start_);
+  if (!population.cable && !group.equations.empty())
     make.pass(id, integrate(id, group.equations, group.method, at_start_, plan.integrator), integration_);
   Block handlers = std::exchange(group.on_step, {});
   if (population.asynchronous) {
@@ -183,12 +193,8 @@ void Network::adopt(GroupId id, PopulationPlan& plan) {
   // What remains for the population's own kernel reads copies that are made last.
   model::Group rest{.kind = model::Population{
                         .size = population.size, .firing = population.firing, .backgrounds = population.backgrounds}};
-  std::vector<ExprId*> roots;
   model::for_each_expression(rest, [&](ExprId& root) { roots.push_back(&root); });
-  Block code;
-  for (const ExprId* root : roots) code.push_back(make.when(*root, {}));
-  snapshot(code, before_firing_);
-  for (size_t index = 0; index < roots.size(); ++index) *roots[index] = std::get<model::If>(code[index].node).condition;
+  keep_what_is_read(roots, before_firing_);
   population.firing = std::get<model::Population>(rest.kind).firing;
   population.backgrounds = std::get<model::Population>(rest.kind).backgrounds;
 }
@@ -226,6 +232,20 @@ void Network::update_asynchronously(GroupId id, Block body, Block& out) {
   append(out, make.count(turn, size, std::move(each)));
 }
 
+void Network::advance_cables(Block& out) {
+  std::set<VariableId> changed;
+  for (const auto& [id, plan] : plan_.populations) {
+    if (!plan.is_in_lockstep) continue;
+    if (const model::Cable* cable = make.model[id].cable()) changed.insert(cable->voltage);
+    for (const Block* code : {&plan.currents, &plan.states, &plan.step})
+      if (code != &plan.step || make.model[id].patch() != nullptr)
+        std::ranges::copy(model::assigned_variables(make.model, *code), std::inserter(changed, changed.end()));
+  }
+  if (changed.empty()) return;
+  out.push_back(make.perform(Request{NetworkService::AdvanceCables}));
+  fresh.expire(changed, out);
+}
+
 void Network::compose_steps() {
   model::Model& model = make.model;
   Block synapse_integration;
@@ -244,6 +264,7 @@ void Network::compose_steps() {
   fresh.finish();
   for (const auto& [id, synapses] : synapses_) synapses->share_dependents();
 
+  advance_cables(integration_);
   Block before;
   for (const History& history : histories_) fresh.refresh(history.derived, before);
   append(before, std::move(at_start_));

@@ -83,8 +83,9 @@ ExprId at_neuron(Composer& make, ExprId expr, Side side) {
     const model::Expr& part = model[id];
     if (part.op == Op::Over) return id;
     if (part.op == leaf_of(side)) return make.leaf(Op::Index);
-    const bool is_member = part.op == Op::Subscript && model[part.operands[0]].op == Op::Over &&
-                           model[part.operands[1]].op == leaf_of(side) && model[part.site()].subject.empty();
+    const bool is_member = part.op == Op::Subscript && part.operands.size() == 2 &&
+                           model[part.operands[0]].op == Op::Over && model[part.operands[1]].op == leaf_of(side) &&
+                           model[part.site()].subject.empty();
     return is_member ? std::optional(model[part.operands[0]].operands[0]) : std::nullopt;
   })(expr);
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/cables.h"
 #include "compiler/plan/hoist_arrays.h"
 #include "compiler/plan/network.h"
 #include "compiler/solve/solve.h"
@@ -17,9 +18,15 @@ using model::VariableId;
 
 namespace {
 
+/// The cable's kernel watches those of patches.
+bool is_of_neuron(const model::Model& model, VariableId variable) {
+  const auto group = model[variable].group;
+  return group && model[*group].patch() == nullptr;
+}
+
 std::vector<VariableId> real_variables_assigned(const model::Model& model, const model::Block& block) {
   std::vector<VariableId> assigned = model::assigned_variables(model, block);
-  std::erase_if(assigned, [&](VariableId id) { return !model[id].group || model[id].type != Type::Real; });
+  std::erase_if(assigned, [&](VariableId id) { return model[id].type != Type::Real || !is_of_neuron(model, id); });
   return assigned;
 }
 
@@ -54,9 +61,10 @@ class PopulationPlanner {
     model::for_each_expression(
         group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
     plan_.is_in_lockstep = network.is_in_lockstep(id_);
-    if (plan_.is_in_lockstep) {
-      network.adopt(id_, plan_);
-    } else if (!group_.equations.empty()) {
+    if (plan_.is_in_lockstep) network.adopt(id_, plan_);
+    if (population_.cable || population_.patch) {
+      plan_membrane(model_, id_, network.options, network.diagnostics, plan_);
+    } else if (!plan_.is_in_lockstep && !group_.equations.empty()) {
       auto integration = solve::integrate(model_, id_, {.rearrange = !network.options.plain}, network.diagnostics)
                              .value_or(solve::Integration{});
       plan_.integrator = integration.method + " (" + integration.reason + ")";
@@ -112,8 +120,9 @@ class PopulationPlanner {
   void plan_background(size_t index) {
     const model::Background& background = population_.backgrounds[index];
     const Span span = model_[background.site].span;
-    if (model_[background.weight].varies_by_element || model::varies_by_element(model_, background.rate) ||
-        model::changes_while_running(model_, background.rate)) {
+    // The runtime draws for whole multiples of its alignment, which the tiles of cables need not be.
+    if (population_.cable || model_[background.weight].varies_by_element ||
+        model::varies_by_element(model_, background.rate) || model::changes_while_running(model_, background.rate)) {
       plan_.step.push_back({span, draw_background(model_, background)});
       return;
     }
@@ -148,7 +157,7 @@ void choose_watched(const model::Model& model, const model::Population& populati
   // A state that only a statement sets must not silently keep a neuron from firing. One that a spike sets may be a
   // time that starts at minus infinity.
   for (const VariableId id : model::mentioned_variables(model, population.firing->condition))
-    if (model[id].group && model[id].role == model::Variable::Role::State && model[id].type == Type::Real &&
+    if (is_of_neuron(model, id) && model[id].role == model::Variable::Role::State && model[id].type == Type::Real &&
         !model[id].is_time)
       watch(id);
 }
@@ -189,6 +198,7 @@ void hoist_from_connections(model::Model& model) {
 
 std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagnostics& diagnostics) {
   solve::remove_singularities(model);
+  drop_unread_ion_currents(model);
   Plan plan{.precision = options.precision};
   Network network(model, plan, options, diagnostics);
   network.resolve();

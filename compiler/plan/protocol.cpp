@@ -128,8 +128,8 @@ void Network::rewrite_protocol() {
   model::Model& model = make.model;
   const auto is_idle = [&](const auto& entry) {
     const model::Population& population = *model[entry.first].population();
-    return !population.firing && !population.replay && entry.second.step.empty() && entry.second.ports.empty() &&
-           entry.second.prepare_arrays.empty() && entry.second.prepare_shared.empty();
+    return !population.firing && !population.replay && !population.cable && entry.second.step.empty() &&
+           entry.second.ports.empty() && entry.second.prepare_arrays.empty() && entry.second.prepare_shared.empty();
   };
   bool records = false;
   model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {

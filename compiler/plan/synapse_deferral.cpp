@@ -62,7 +62,7 @@ void Synapses::choose_deferral() {
     if (expr.op == Op::Time || expr.op == Op::Step) value = id;
     if (expr.op == Op::Own && end(Side::Post).fields.contains(expr.variable()))
       value = end(Side::Post).fields[expr.variable()];
-    if (expr.op == Op::Subscript && model_[expr.operands[0]].op == Op::Over &&
+    if (expr.op == Op::Subscript && expr.operands.size() == 2 && model_[expr.operands[0]].op == Op::Over &&
         model_[expr.operands[1]].op == Op::Post && model_[expr.site()].subject.empty() &&
         model::changes_while_running(model_, id))
       value = model_[expr.operands[0]].operands[0];

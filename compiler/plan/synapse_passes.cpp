@@ -99,9 +99,14 @@ void Synapses::change(const Domain& domain, Block body, Block& out) {
     const VariableId destination = network_.arriving(send->variable);
     auto scatter = std::ranges::find_if(
         pass.scatters, [&](const Scatter& each) { return each.destination == destination && each.side == send->side; });
-    if (scatter == pass.scatters.end()) {
-      scatter = pass.scatters.insert(scatter, {make_.local("sent", Type::Real), send->side, destination});
+    if (scatter == pass.scatters.end() || send->segment) {
+      scatter = pass.scatters.insert(pass.scatters.end(), {make_.local("sent", Type::Real), send->side, destination});
       pass.body.push_back(make_.assign(scatter->value, make_.real(0)));
+    }
+    if (send->segment) {
+      scatter->segment = make_.local("segment", Type::Int);
+      pass.body.push_back(make_.assign(*scatter->segment, make_.integer(0)));
+      expanded.push_back(make_.assign(*scatter->segment, *send->segment));
     }
     expanded.push_back(
         {statement.span, model::Assign{scatter->value, make_.apply(Op::Add, {scatter->value, send->value})}});
@@ -213,7 +218,8 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
                                                                                                assign->target})}});
           } else if (const auto* send = std::get_if<model::Send>(&inner.node)) {
             flat.push_back({inner.span, model::Send{send->variable, send->side,
-                                                    make_.apply(Op::Select, {condition, send->value, make_.real(0)})}});
+                                                    make_.apply(Op::Select, {condition, send->value, make_.real(0)}),
+                                                    send->segment}});
           } else if (const auto* nested = std::get_if<model::If>(&inner.node)) {
             const ExprId also = make_.field(id_, "taken", Type::Bool);
             flat.push_back(make_.assign(also, make_.apply(Op::And, {condition, nested->condition})));

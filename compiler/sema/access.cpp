@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/populations.h"
@@ -16,13 +17,6 @@ using model::Op;
 using model::Type;
 
 namespace {
-
-[[noreturn]] void report_no_member(Context& context, const ast::Name& name, std::string_view owner,
-                                   const std::vector<std::string>& members) {
-  std::string advice = did_you_mean(name.text, members);
-  if (advice.empty()) advice = fmt::format("it has `{}`", fmt::join(members, "`, `"));
-  throw Reported(context.error(name.span, "unknown-member", "{} has no member `{}`", owner, name.text).help(advice));
-}
 
 /// Whether this is `self`, or `post` in code that is written for the target.
 bool is_current_neuron(const Context& context, const Neurons& neurons) {
@@ -43,6 +37,8 @@ Value for_all_elements(Context& context, Value member, const Bundle& owner, cons
     return member;
   }
   if (std::holds_alternative<Bundle>(member) || std::holds_alternative<String>(member)) return member;
+  if (const auto* place = std::get_if<Neurons>(&member); place != nullptr && place->location && owner.neurons)
+    return located(*owner.neurons, *place->location);
   if (const auto* end = std::get_if<Neurons>(&member); end != nullptr && !owner.neurons)
     member = Quantity{end->picks.front().subscript};
   auto* quantity = std::get_if<Quantity>(&member);
@@ -63,12 +59,6 @@ Value for_all_elements(Context& context, Value member, const Bundle& owner, cons
     quantity->expr = context.node(Op::Transpose, array.type, 2, {quantity->expr}, 0);
   }
   return member;
-}
-
-Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name) {
-  if (name.text == "spikes" && context.populations[neurons.group].members->find_here(name.text) == nullptr)
-    return Spikes{neurons};
-  return for_all_elements(context, own_member(context, neurons.group, name), {.neurons = neurons}, name);
 }
 
 Value member_of_bundle(Context& context, const Bundle& bundle, const ast::Member& member) {
@@ -119,6 +109,21 @@ ExprId grid_index(Context& context, const Neurons& neurons, std::span<const Expr
 
 }  // namespace
 
+void report_no_member(Context& context, const ast::Name& name, std::string_view owner,
+                      const std::vector<std::string>& members) {
+  std::string advice = did_you_mean(name.text, members);
+  if (advice.empty()) advice = fmt::format("it has `{}`", fmt::join(members, "`, `"));
+  throw Reported(context.error(name.span, "unknown-member", "{} has no member `{}`", owner, name.text).help(advice));
+}
+
+Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name) {
+  if (neurons.location)
+    if (auto local = member_at(context, neurons, name)) return *local;
+  if (name.text == "spikes" && context.populations[neurons.group].members->find_here(name.text) == nullptr)
+    return Spikes{neurons};
+  return for_all_elements(context, own_member(context, neurons.group, name), {.neurons = neurons}, name);
+}
+
 Value own_member(Context& context, model::GroupId group, const ast::Name& name) {
   GroupFacts& facts = context.populations[group];
   if (Symbol* symbol = facts.members->find_here(name.text)) return facts.members->value_of(*symbol, name);
@@ -151,8 +156,8 @@ Value own_member(Context& context, model::GroupId group, const ast::Name& name) 
 
 ExprId over(Context& context, model::GroupId group, ExprId expr) {
   const model::Connection* connection = context.model[group].connection();
-  return context.node(Op::Over, context.model[expr].type, connection != nullptr && connection->is_matrix ? 2 : 1,
-                      {expr}, group);
+  const bool is_matrix = connection != nullptr ? connection->is_matrix : context.model[group].patch() != nullptr;
+  return context.node(Op::Over, context.model[expr].type, is_matrix ? 2 : 1, {expr}, group);
 }
 
 ExprId across(Context& context, const Neurons& neurons, ExprId expr) {
@@ -193,6 +198,10 @@ Neurons neuron_at(Context& context, model::GroupId group, Op leaf, Span span) {
 
 Value evaluate_member(Scope& scope, const ast::Member& member) {
   Context& context = scope.context;
+  // An ion has names only for its properties, so that it hides no `k` or `ca` of the model's.
+  if (const auto* ion = member.object->as<ast::Name>(); ion != nullptr && scope.place.element)
+    if (const ast::Name property{ion->text + "." + member.name.text, member.name.span}; scope.find(property) != nullptr)
+      return look_up(scope, property);
   const Value object = evaluate(scope, *member.object);
   if (const auto* neurons = std::get_if<Neurons>(&object)) return member_of_neurons(context, *neurons, member.name);
   if (const auto* spikes = std::get_if<Spikes>(&object)) return member_of_spikes(context, *spikes, member.name);
@@ -207,6 +216,7 @@ Value evaluate_index(Scope& scope, const ast::Index& index) {
   Context& context = scope.context;
   Value object = evaluate(scope, *index.object);
   if (const auto* family = std::get_if<Family>(&object)) return member_of_family(scope, *family, index);
+  if (is_family_of_compartments(object)) return member_of_family(scope, std::get<Neurons>(object), index);
   std::vector<ExprId> subscripts;
   subscripts.reserve(index.subscripts.size());
   for (const auto& part : index.subscripts) subscripts.push_back(evaluate_subscript(scope, *part));

@@ -14,6 +14,11 @@ inline constexpr const char* default_target = " target";
 /// A member of a group or of one of its rules, as it is written for one element.
 Value own_member(Context& context, model::GroupId group, const ast::Name& name);
 
+/// The same for each of some neurons, at their location if they have one.
+Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name);
+[[noreturn]] void report_no_member(Context& context, const ast::Name& name, std::string_view owner,
+                                   const std::vector<std::string>& members);
+
 /// The array of `expr` over all the elements of a group.
 model::ExprId over(Context& context, model::GroupId group, model::ExprId expr);
 /// `expr`, written for one neuron, at each of these.

@@ -15,7 +15,8 @@ using model::Op;
 namespace {
 
 std::string advice_on_changing(const Context& context, ExprId target) {
-  while (context.model[target].op == Op::Subscript || context.model[target].op == Op::Over)
+  while (context.model[target].op == Op::Subscript || context.model[target].op == Op::Over ||
+         context.model[target].op == Op::At)
     target = context.model[target].operands[0];
   const model::Expr& expr = context.model[target];
   if (expr.op == Op::Read && std::ranges::count(context.model.parameters, expr.variable()) > 0)
@@ -39,7 +40,7 @@ void check_can_assign(Scope& scope, const Operand& target) {
     if (context.model[part->operands[0]].op == Op::Transpose)
       throw Reported(context.error(target.span, "not-assignable", "part of a reverse connection cannot be assigned")
                          .help("assign it through the connection that it reverses"));
-  const bool is_own = expr.op == Op::Own ||
+  const bool is_own = expr.op == Op::Own || expr.op == Op::At ||
                       (expr.op == Op::Read && context.model[expr.variable()].role == model::Variable::Role::Local);
   if (scope.place.element && !is_own && context.model[*scope.place.element].connection() != nullptr)
     throw Reported(context

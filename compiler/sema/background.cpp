@@ -1,5 +1,6 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/calls.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/members.h"
@@ -77,6 +78,11 @@ Bundle check_background(Scope& file, const ast::Name& name, const ast::Connect& 
   const Target target = check_target(file, *connect.target);
   const Operand variable = require_variable(file.context, target, connect.target->span);
   require_receiver(file.context, variable, true);
+  if (file.context.model[variable.expr].op == Op::At)
+    throw Reported(file.context
+                       .error(connect.target->span, "misplaced",
+                              "background input goes to a channel that is inserted `at` a point")
+                       .help("for input all over a region, connect a `PoissonSource` population"));
   return std::make_shared<BackgroundHost>(file, name, target, connect.target->span)->check(connect, variable);
 }
 

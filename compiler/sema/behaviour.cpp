@@ -3,6 +3,7 @@
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
@@ -33,7 +34,11 @@ class Behaviour {
     if (item.as<ast::Binding>() != nullptr || item.as<ast::Function>() != nullptr ||
         item.as<ast::Procedure>() != nullptr)
       return;
-    if (item.as<ast::Spike>() != nullptr && definition_.kind == ast::Definition::Kind::Neuron) return;
+    if (definition_.kind == ast::Definition::Kind::Neuron && (item.as<ast::Spike>() != nullptr || is_cell_item(item)))
+      return;
+    if (definition_.kind == ast::Definition::Kind::Channel &&
+        (item.as<ast::Gate>() != nullptr || item.as<ast::Scheme>() != nullptr || item.as<ast::Current>() != nullptr))
+      return;
     if (const auto* handler = item.as<ast::Handler>()) return check_handler(*handler);
     if (const auto* send = item.as<ast::Send>(); send != nullptr && group_.connection() != nullptr) {
       Scope scope = scope_for(Place::Kind::Equation, "send");

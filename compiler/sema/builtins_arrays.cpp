@@ -3,6 +3,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/units.h"
 
@@ -199,6 +200,7 @@ const std::vector<Builtin>& array_builtins() {
         {"concatenate", {"array", "..."}, 1, 1, concatenate},
         {"reshape", {"array", "shape", "..."}, 2, 2, reshaped},
         {"permutation", {"n"}, 1, 1, permutation},
+        area_builtin(),
     };
     for (const auto more : {algebra_builtins, statistics_builtins, data_builtins})
       std::ranges::move(more(), std::back_inserter(all));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/variables.h"
@@ -144,6 +145,8 @@ Value evaluate_callee(Scope& scope, const ast::Expr& callee, std::string_view wh
   if (name == nullptr) return evaluate(scope, callee);
   for (Scope* outer = &scope; outer != nullptr; outer = outer->parent()) {
     Symbol* symbol = outer->find(*name);
+    const auto* place = symbol != nullptr && symbol->value ? std::get_if<Neurons>(&*symbol->value) : nullptr;
+    if (place != nullptr && place->location && (place->location->branch || place->location->is_sampler)) return *place;
     if (symbol != nullptr && can_be_called(*symbol)) return outer->value_of(*symbol, *name);
   }
   return look_up(scope, *name, what);
@@ -157,6 +160,8 @@ Value evaluate_call(Scope& scope, const ast::Call& call, Span span) {
     Arguments arguments(scope, **builtin, call.arguments, span);
     return (*builtin)->apply(arguments);
   }
+  if (const auto* place = std::get_if<Neurons>(&callee); place != nullptr && place->location)
+    return point_on(scope, *place, call, span);
   if (const auto* procedure = std::get_if<Procedure>(&callee))
     return call_procedure(scope, *procedure, call, span, true).value_or(Quantity{});
   throw Reported(context

@@ -7,6 +7,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/calls.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/members.h"
@@ -59,9 +60,9 @@ class ConnectionHost : public Host {
 
   Bundle check() {
     bool is_sound = attempt([&] { check_source(); });
-    is_sound &= attempt([&] { target_ = check_target(file_, *node_.target); });
     const auto items = chosen_items(file_, node_.body);
     for (const ast::Item& item : items) is_sound &= attempt([&] { sort_command(item); });
+    is_sound &= attempt([&] { locate_target(); });
     if (!is_sound) throw Reported();
     const auto via = via_ != nullptr
                          ? std::optional(find_use(file_, argument_of(*via_), ast::Definition::Kind::Synapse))
@@ -73,6 +74,7 @@ class ConnectionHost : public Host {
     const auto* rule = rule_ != nullptr ? argument_of(*rule_).as<ast::Call>() : nullptr;
     is_reversed_ = rule != nullptr && context_.sources.text(rule->callee->span) == "reverse";
     is_reversed_ ? join_reversed(*rule) : add_group(via);
+    if (target_place_ && !target_place_->point) scatter_synapses();
     declare_scopes(via ? via->definition.scope : nullptr);
     for (const ast::Item& item : items)
       attempt([&] {
@@ -94,30 +96,61 @@ class ConnectionHost : public Host {
   model::Connection& connection() { return std::get<model::Connection>(context_.model[group_].kind); }
   ExprId size() { return context_.node(Op::Size, Type::Int, 0, {}, group_); }
   static bool is_command(const ast::Item& item) {
-    return std::ranges::any_of(std::array{Kind::By, Kind::Where, Kind::Via, Kind::With},
+    return item.as<ast::Placement>() != nullptr ||
+           std::ranges::any_of(std::array{Kind::By, Kind::Where, Kind::Via, Kind::With},
                                [&](Kind kind) { return as_command(item, kind) != nullptr; });
   }
 
   void sort_command(const ast::Item& item) {
     if (as_command(item, Kind::By) != nullptr) require_first(context_, rule_, item);
     if (as_command(item, Kind::Where) != nullptr) require_first(context_, where_, item);
+    if (item.as<ast::Placement>() != nullptr) require_first(context_, at_, item);
     if (as_command(item, Kind::Via) != nullptr) require_first(context_, via_, item);
     if (const auto* with = as_command(item, Kind::With))
       for (const auto& rule : with->arguments) rules_.push_back(rule.get());
   }
 
   void check_source() {
-    const auto* member = node_.source->as<ast::Member>();
-    const Value value = evaluate(file_, member != nullptr ? *member->object : *node_.source);
     const Span span = node_.source->span;
-    const auto* neurons = std::get_if<Neurons>(&value);
-    if (neurons == nullptr)
-      throw Reported(context_.error(
-          span, "wrong-kind",
-          "a connection starts from neurons, one of their variables or `background(rate)`, and {} is none of these",
-          context_.quote(span)));
-    source_ = *neurons;
-    if (member != nullptr && member->name.text != "spikes") source_value_ = member->name;
+    const End end = check_end(
+        file_, *node_.source,
+        fmt::format(
+            "a connection starts from neurons, one of their variables or `background(rate)`, and {} is none of these",
+            context_.quote(span)));
+    source_ = end.neurons;
+    if (end.member && end.member->text != "spikes") source_value_ = end.member;
+    if (!source_.location) return;
+    source_place_ = synapse_location(context_, source_, span);
+    if (!source_place_->point)
+      throw Reported(context_.error(span, "wrong-kind", "a connection starts from a point, and this is a region"));
+  }
+
+  void locate_target() {
+    const Span span = node_.target->span;
+    target_ = {check_end(file_, *node_.target, "a connection ends at a variable of some neurons")};
+    if (at_ != nullptr) place_end(file_, target_, *at_);
+    if (const auto named = target_.neurons.location) {
+      Location place =
+          target_place_.emplace(synapse_location(context_, target_.neurons, at_ != nullptr ? at_->span : span));
+      place.part = named->part;
+      target_.neurons = located(target_.neurons, std::move(place));
+    }
+    target_.variable = receiver_of(context_, target_, span);
+  }
+
+  /// Puts each synapse on a segment of the target's region.
+  void scatter_synapses() {
+    if (is_reversed_ || node_.both_ways)
+      throw Reported(context_.error(node_.target->span, "wrong-kind",
+                                    "a connection that runs both ways ends at a point, and this is a region"));
+    Location place = *target_.neurons.location;
+    const Quantity own =
+        add_variable(context_, {"segment", name_.span}, model::Variable::Role::Param, {Type::Int}, 0, group_);
+    connection().first_values[context_.model[own.expr].variable()] =
+        draw_segment(file_, *cell_of(context_, target_.neurons.group), place.segments.value(), name_.span);
+    place.drawn = target_place_.value().drawn = own.expr;
+    target_.neurons = located(target_.neurons, std::move(place));
+    target_.variable = receiver_of(context_, target_, node_.target->span);
   }
 
   void add_group(const std::optional<Use>& via) {
@@ -157,9 +190,10 @@ class ConnectionHost : public Host {
     const Side post = is_backwards ? Side::Pre : Side::Post;
     for (const Side side : {Side::Pre, Side::Post}) {
       const std::string name = side == post ? "post" : "pre";
-      const Neurons end =
-          neuron_at(context_, (side == Side::Pre ? connection().source : connection().target).population,
-                    side == Side::Pre ? Op::Pre : Op::Post, name_.span);
+      Neurons end = neuron_at(context_, (side == Side::Pre ? connection().source : connection().target).population,
+                              side == Side::Pre ? Op::Pre : Op::Post, name_.span);
+      if (const auto& place = (side == Side::Pre) != is_reversed_ ? source_place_ : target_place_)
+        end = located(end, *place);
       scope.define({name}, end);
       for (const bool is_mean : {false, true}) {
         static constexpr std::array names{"sum_pre", "sum_post", "mean_pre", "mean_post"};
@@ -201,6 +235,7 @@ class ConnectionHost : public Host {
       members_->define({reversed_mark}, String{});
       return;
     }
+    if (target_place_ && target_place_->drawn) members_->define({"segment"}, Quantity{*target_place_->drawn});
     facts().members = members_;
     facts().source_picks = numbers_in_picks(context_, source_);
     facts().target_picks = numbers_in_picks(context_, target_.neurons);
@@ -220,7 +255,8 @@ class ConnectionHost : public Host {
     if (rule_ != nullptr) attempt([&] { check_rule(*block_, argument_of(*rule_), wiring); });
     if (where_ != nullptr)
       attempt([&] {
-        const ExprId where = evaluate_condition(*block_, argument_of(*where_));
+        const ExprId where =
+            with_first_values(context_.model, wiring, evaluate_condition(*block_, argument_of(*where_)));
         wiring.where = wiring.where ? context_.apply(Op::And, {where, *wiring.where}) : where;
       });
     wiring.is_matrix = wiring.rule == model::Rule::All && !wiring.where;
@@ -282,9 +318,9 @@ class ConnectionHost : public Host {
       return add_spike_handler(scope, {"pre", node_.source->span}, std::nullopt, std::move(body));
     }
     const auto pre = std::get<Neurons>(look_up(scope, {"pre"}));
-    Operand value = as_operand(context_, own_member(context_, pre.group, *source_value_), node_.source->span);
+    const Neurons sender{pre.group, pre.picks, source_.location};
+    const Operand value = as_operand(context_, member_of_neurons(context_, sender, *source_value_), node_.source->span);
     require_rank(context_, value, 0, "what a neuron sends");
-    value.expr = across(context_, pre, value.expr);
     const Operand receiver{std::get<Quantity>(look_up(scope, {default_target})), node_.target->span};
     require_measure(context_, weight, {"`w`", receiver.measure / value.measure, receiver.declared});
     add_flow(scope, {combine(context_, ast::BinaryOperator::Multiply, weight, value), weight.span}, nullptr);
@@ -295,8 +331,8 @@ class ConnectionHost : public Host {
     return {context_.model, [this, pre](ExprId id) -> std::optional<ExprId> {
               const model::Expr& expr = context_.model[id];
               if (expr.op == Op::Over) return id;
-              if (expr.op != Op::Subscript || expr.rank > 0 || context_.model[expr.operands[0]].op != Op::Over ||
-                  context_.model[expr.operands[1]].op != pre)
+              if (expr.op != Op::Subscript || expr.rank > 0 || expr.operands.size() > 2 ||
+                  context_.model[expr.operands[0]].op != Op::Over || context_.model[expr.operands[1]].op != pre)
                 return std::nullopt;
               return context_.node(Op::Past, expr.type, 0,
                                    {expr.operands[0], expr.operands[1], context_.model.value_of(delay_)}, expr.id);
@@ -330,10 +366,13 @@ class ConnectionHost : public Host {
   /// The code of `<->` runs a second time, with the ends exchanged.
   void check_way_back() {
     Scope& back = context_.keep_scope(members_, members_->place);
-    std::optional<Operand> receiver;
-    if (const auto* member = node_.target->as<ast::Member>())
-      receiver = as_operand(context_, own_member(context_, source_.group, member->name), member->name.span);
-    declare_direction(back, true, receiver);
+    End source{source_, target_.member};
+    if (const auto& place = target_.neurons.location; place && !place->part.empty()) {
+      Location channel = source_.location ? *source_.location : Location{};
+      channel.part = place->part;
+      source.neurons = located(source_, std::move(channel));
+    }
+    declare_direction(back, true, receiver_of(context_, source, node_.source->span));
     for (const Part& part : parts_) {
       if (part.is_enabled) continue;
       for (const ast::Item& item : part.definition->members)
@@ -361,11 +400,12 @@ class ConnectionHost : public Host {
 
   Scope file_;
   const ast::Connect& node_;
-  const ast::Item *rule_ = nullptr, *where_ = nullptr, *via_ = nullptr;
+  const ast::Item *rule_ = nullptr, *where_ = nullptr, *via_ = nullptr, *at_ = nullptr;
   std::vector<const ast::Expr*> rules_;
   Neurons source_;
   std::optional<ast::Name> source_value_;  ///< What a continuous connection sends.
   Target target_;
+  std::optional<Location> source_place_, target_place_;  ///< Where `pre` and `post` are, in cells with compartments.
   model::VariableId delay_{};
   bool sends_by_default_ = true;
   bool is_reversed_ = false;

@@ -7,12 +7,22 @@ namespace nnm::sema {
 Bundle check_connection(Scope& file, const ast::Connect& connect, Span span);
 Bundle check_background(Scope& file, const ast::Name& name, const ast::Connect& connect);
 
-/// What a connection ends at: some neurons, and usually one of their variables, as it is written for one neuron.
-struct Target {
+/// Some neurons, perhaps at a place in each, and the member that a connection names after them.
+struct End {
   Neurons neurons;
+  std::optional<ast::Name> member;
+};
+End check_end(Scope& scope, const ast::Expr& end, std::string_view complaint);
+/// The variable that an end names, as it is written for one neuron. A point in a cell stands for the current into it.
+std::optional<Operand> receiver_of(Context& context, const End& end, Span span);
+
+/// What a connection ends at: some neurons, and usually one of their variables.
+struct Target : End {
   std::optional<Operand> variable;
 };
 Target check_target(Scope& scope, const ast::Expr& target);
+/// Narrows the place of an end by the line `at ...` of its connection.
+void place_end(Scope& scope, End& end, const ast::Item& line);
 /// Reports a target that names no variable.
 Operand require_variable(Context& context, const Target& target, Span span);
 /// The weight of a connection that gives none: 1, unless `receiver` has a unit.

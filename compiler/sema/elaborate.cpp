@@ -62,9 +62,6 @@ void check_declaration(const Files::Entry& entry) {
   if (entry.symbol != nullptr) entry.scope->value_of(*entry.symbol, {});
   if (const auto* connect = item.as<ast::Connect>(); connect != nullptr && !connect->label)
     check_connection(*entry.scope, *connect, item.head);
-  if (const auto* definition = item.as<ast::Definition>();
-      definition != nullptr && definition->kind == ast::Definition::Kind::Channel)
-    entry.scope->context.refuse_unimplemented(item.head, "channels and compartments");
 }
 
 void run_deferred_checks(Context& context) {

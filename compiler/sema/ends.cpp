@@ -3,6 +3,7 @@
 
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/statements.h"
@@ -15,15 +16,51 @@ using model::Op;
 using model::Type;
 using Role = model::Variable::Role;
 
-Target check_target(Scope& scope, const ast::Expr& target) {
+End check_end(Scope& scope, const ast::Expr& end, std::string_view complaint) {
   Context& context = scope.context;
-  const auto* member = target.as<ast::Member>();
-  const Value owner = evaluate(scope, member != nullptr ? *member->object : target);
+  const auto* member = end.as<ast::Member>();
+  const Value owner = evaluate(scope, member != nullptr ? *member->object : end);
   const auto* neurons = std::get_if<Neurons>(&owner);
-  if (neurons == nullptr)
-    throw Reported(context.error(target.span, "wrong-kind", "a connection ends at a variable of some neurons"));
+  if (neurons == nullptr) throw Reported(context.error(end.span, "wrong-kind", "{}", complaint));
   if (member == nullptr) return {*neurons};
-  return {*neurons, as_operand(context, own_member(context, neurons->group, member->name), member->name.span)};
+  if (cell_of(context, neurons->group) != nullptr && !(neurons->location && !neurons->location->part.empty()))
+    if (const Value place = member_of_neurons(context, *neurons, member->name); std::holds_alternative<Neurons>(place))
+      return {std::get<Neurons>(place)};
+  return {*neurons, member->name};
+}
+
+std::optional<Operand> receiver_of(Context& context, const End& end, Span span) {
+  const Neurons& neurons = end.neurons;
+  if (!end.member) {
+    const bool is_point = cell_of(context, neurons.group) != nullptr &&
+                          (!neurons.location || (neurons.location->part.empty() && neurons.location->point));
+    return is_point ? std::optional(Operand{injected_current(context, neurons), span}) : std::nullopt;
+  }
+  if (const auto local = neurons.location ? receiver_at(context, neurons, *end.member) : std::nullopt)
+    return Operand{*local, end.member->span};
+  return as_operand(context, own_member(context, neurons.group, *end.member), end.member->span);
+}
+
+Target check_target(Scope& scope, const ast::Expr& target) {
+  const End end = check_end(scope, target, "a connection ends at a variable of some neurons");
+  return {end, receiver_of(scope.context, end, target.span)};
+}
+
+void place_end(Scope& scope, End& end, const ast::Item& line) {
+  Context& context = scope.context;
+  CellFacts* cell = cell_of(context, end.neurons.group);
+  if (cell == nullptr)
+    throw Reported(context.error(line.head, "misplaced", "`{}` has no compartments to put synapses on",
+                                 context.model[end.neurons.group].name));
+  Location location = end.neurons.location ? *end.neurons.location : Location{};
+  if (location.segments)
+    throw Reported(context.error(line.head, "given-twice", "the connection's target names a place already"));
+  Scope places(&scope);
+  places.import(*cell->place_names);
+  const auto& placement = std::get<ast::Placement>(line.node);
+  location.name = context.sources.text(join(placement.places.front()->span, placement.places.back()->span));
+  location.segments = select_segments(places, *cell, placement);
+  end.neurons = located(end.neurons, std::move(location));
 }
 
 Operand require_variable(Context& context, const Target& target, Span span) {
@@ -39,7 +76,8 @@ Operand default_weight(Context& context, const Operand& receiver, Span connectio
 }
 
 void require_receiver(Context& context, const Operand& variable, bool of_spikes) {
-  const model::Expr& own = context.model[variable.expr];
+  const model::Expr& whole = context.model[variable.expr];
+  const model::Expr& own = whole.op == Op::At ? context.model[whole.operands[0]] : whole;
   const auto has_role = [&](Role role) {
     return own.op == Op::Own && own.type == Type::Real && context.model[own.variable()].role == role;
   };

@@ -20,15 +20,15 @@ bool is_command(const ast::Item& item, std::initializer_list<Kind> kinds) {
 
 /// The feature that an item belongs to, if this version lacks it.
 std::string_view missing_feature(const ast::Item& item) {
-  if (is_any<ast::Gate, ast::Scheme, ast::Current, ast::Compartment, ast::Placement, ast::Membrane, ast::Insert>(item))
-    return "channels and compartments";
   if (is_any<ast::Learn>(item) || is_command(item, {Kind::Minimize, Kind::Copies})) return "gradients and copies";
   if (is_command(item, {Kind::Save, Kind::Restore})) return "checkpoints";
   return {};
 }
 
 std::string_view home_of(const ast::Item& item) {
-  if (is_any<ast::Spike>(item)) return "directly in a `neuron`";
+  if (is_any<ast::Spike, ast::Compartment, ast::Membrane, ast::Insert>(item)) return "directly in a `neuron`";
+  if (is_any<ast::Gate, ast::Scheme, ast::Current>(item)) return "directly in a `channel`";
+  if (is_any<ast::Placement>(item)) return "after an `insert` or a `membrane`, or in the block of a `connect`";
   if (is_any<ast::Equation, ast::Handler>(item) || is_command(item, {Kind::Method}))
     return "directly in a `neuron`, a `synapse` or a `plasticity` rule";
   if (is_any<ast::Send>(item)) return "in a `synapse`";

@@ -130,6 +130,21 @@ bool Host::apply_line(const std::string& member, Quantity& own) {
   return line != lines_.end();
 }
 
+/// Text, such as the name of a morphology's file, is the same for all elements and is no variable.
+std::optional<Value> Host::text_parameter(Scope& scope, const Part& part, const ast::Binding& binding) {
+  const auto is_text = [](Scope& in, const ast::Expr* expr) {
+    const auto* name = expr != nullptr ? expr->as<ast::Name>() : nullptr;
+    if (name != nullptr && in.find(*name) != nullptr) return std::holds_alternative<String>(look_up(in, *name));
+    return expr != nullptr && expr->as<ast::Text>() != nullptr;
+  };
+  if (binding.kind != Binding::Param) return std::nullopt;
+  const Given* given = given_for(part, binding.label.name.text);
+  if (!(binding.value ? is_text(scope, binding.value.get()) : given != nullptr && is_text(*block_, given->value)))
+    return std::nullopt;
+  used_.insert(given);
+  return String{given != nullptr ? evaluate_string(*block_, *given->value) : evaluate_string(scope, *binding.value)};
+}
+
 Value Host::resolve_member(const Part& part, const ast::Binding& binding) {
   const ast::Name& name = binding.label.name;
   Scope scope(part.members);
@@ -142,11 +157,13 @@ Value Host::resolve_member(const Part& part, const ast::Binding& binding) {
   Scope* beyond = part.is_enabled ? part.members->parent() : part.members;
   if (Symbol* outer = beyond->find_outside(name))
     scope.declare(name, [&] { return part.members->value_of(*outer, name); });
+  if (auto text = text_parameter(scope, part, binding)) return *text;
   const auto value = binding.value ? std::optional(evaluate_operand(scope, *binding.value)) : std::nullopt;
   const Role role = binding.kind == Binding::Param   ? Role::Param
                     : binding.kind == Binding::State ? Role::State
                                                      : Role::Input;
-  Quantity own = add_variable(context_, name, role, signature_of(scope, binding, value), 0, group_);
+  Quantity own =
+      add_variable(context_, {prefix_ + name.text, name.span}, role, signature_of(scope, binding, value), 0, group_);
   if (role == Role::Input) {
     if (value) throw Reported(context_.error(value->span, "misplaced", "an `input` has no value of its own"));
     own.is_assignable = false;

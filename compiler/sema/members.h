@@ -62,6 +62,7 @@ class Host : public std::enable_shared_from_this<Host> {
   model::GroupId group_{};
   Scope* members_ = nullptr;
   Scope* block_ = nullptr;  ///< What the lines of the host's block see.
+  std::string prefix_;      ///< For the names of its variables, where a group has several hosts.
   bool is_real_ = true;     ///< False if it is made only to check its model.
   std::deque<Part> parts_;
   std::map<std::string, Given> lines_;
@@ -71,6 +72,7 @@ class Host : public std::enable_shared_from_this<Host> {
   void declare_members(Part& part, const Use& use);
   Value resolve_member(const Part& part, const ast::Binding& binding);
   const Given* given_for(const Part& part, const std::string& member);
+  std::optional<Value> text_parameter(Scope& scope, const Part& part, const ast::Binding& binding);
   void give(const Given& given, const std::string& member, Quantity& own);
 
   std::set<const Given*> used_;

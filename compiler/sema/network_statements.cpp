@@ -5,6 +5,7 @@
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
@@ -77,7 +78,7 @@ void restore(Scope& scope, ExprId target, Span span) {
 
 void reset_group(Scope& scope, model::GroupId id, const std::optional<Neurons>& neurons, Span span) {
   Context& context = scope.context;
-  if (neurons && !neurons->picks.empty())
+  if (neurons && (!neurons->picks.empty() || neurons->location))
     throw Reported(context.error(span, "wrong-kind", "only a whole population can be reset at once")
                        .help("reset the variables of a part, as in `reset cells[:10].v`"));
   for (const VariableId variable : std::vector(context.model[id].variables)) {
@@ -85,6 +86,8 @@ void reset_group(Scope& scope, model::GroupId id, const std::optional<Neurons>& 
     if (declared.role == Role::State || (declared.role == Role::Internal && declared.changes_while_running))
       restore(scope, over(context, id, context.model.value_of(variable)), span);
   }
+  if (const model::Cable* cable = context.model[id].cable())
+    for (const model::GroupId patch : cable->patches) reset_group(scope, patch, std::nullopt, span);
   if (neurons) scope.add(span, model::ClearSpikes{id});
 }
 

@@ -4,6 +4,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/network_statements.h"
@@ -22,8 +23,17 @@ namespace {
 std::optional<std::string> path_of(Scope& scope, const ast::Expr& expr) {
   if (const auto* name = expr.as<ast::Name>()) return name->text;
   if (const auto* index = expr.as<ast::Index>()) {
+    if (const Value object = index->object->as<ast::Member>() != nullptr ? evaluate(scope, *index->object) : Value{};
+        is_family_of_compartments(object))
+      return with_indices(scope, {path_of(scope, *index->object).value_or("")}, index->subscripts).text;
     const auto declared = indexed_name(scope, *index);
     return declared ? declared : path_of(scope, *index->object);
+  }
+  if (const auto* call = expr.as<ast::Call>();
+      call != nullptr && call->callee->as<ast::Member>() != nullptr && call->arguments.size() == 1) {
+    const auto compartment = path_of(scope, *call->callee);
+    const auto point = known_value(scope.context, evaluate_operand(scope, *call->arguments[0].value).expr);
+    return compartment && point ? std::optional(fmt::format("{}({})", *compartment, *point)) : std::nullopt;
   }
   const auto* member = expr.as<ast::Member>();
   const auto owner = member != nullptr ? path_of(scope, *member->object) : std::nullopt;
@@ -33,7 +43,7 @@ std::optional<std::string> path_of(Scope& scope, const ast::Expr& expr) {
 /// If `value` is part of a population's variable, the indices of those neurons.
 std::optional<ExprId> picked_indices(Context& context, ExprId value) {
   const model::Expr& expr = context.model[value];
-  if (expr.op == Op::Over && context.model[expr.group()].population() != nullptr)
+  if (expr.op == Op::Over && expr.rank == 1 && context.model[expr.group()].population() != nullptr)
     return indices_of(context, {expr.group()});
   if (expr.op != Op::Subscript) return std::nullopt;
   const auto whole = picked_indices(context, expr.operands[0]);

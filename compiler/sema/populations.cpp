@@ -8,6 +8,7 @@
 #include "compiler/model/usage.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
@@ -53,10 +54,16 @@ class PopulationHost : public Host {
     add_model({neuron, is_real_ ? node->model.span : name_.span});
     if (is_real_)
       for (const ast::Item& item : chosen_items(*block_->parent(), node->body)) attempt([&] { take_item(item); });
+    // Its names are missing, so all that uses them would be reported too.
+    if (!attempt([&] { declare_cell(*members_, *neuron.node); })) {
+      context_.deferred.emplace_back([self = shared_from_this()] {});
+      throw Reported();
+    }
     context_.deferred.emplace_back([this, self = shared_from_this()] {
       resolve_members(true);
       for (const Part& part : parts_)
         in_use(part, [&] { check_behaviour(*part.members, *part.definition, {part.is_enabled}); });
+      finish_cell(context_, group_);
       attempt([&] { finish_firing(*members_, *parts_.front().definition); });
     });
   }
@@ -197,6 +204,15 @@ Neurons declare_population(Scope& file, const ast::Name& name, const ast::Popula
 void check_unused_neuron(const Definition& definition) {
   Context& context = definition.scope->context;
   const ast::Name& name = definition.node->name;
+  // A cell's shape may need values, or a file, that only a population gives.
+  const auto needs_use = [](const ast::Item& item) {
+    const auto* binding = item.as<ast::Binding>();
+    return item.as<ast::Evaluate>() != nullptr ||
+           (binding != nullptr && binding->kind == ast::Binding::Kind::Param && !binding->value);
+  };
+  if (std::ranges::any_of(definition.node->members, is_cell_item) &&
+      std::ranges::any_of(definition.node->members, needs_use))
+    return;
   const auto host = std::make_shared<PopulationHost>(*definition.scope, name, definition.scope, name.text);
   const bool has_own_grid = std::ranges::any_of(definition.node->members, [](const ast::Item& item) {
     const auto* binding = item.as<ast::Binding>();

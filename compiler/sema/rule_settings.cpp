@@ -43,7 +43,7 @@ void resolve_rule_settings(Context& context) {
   });
   for (const auto& [variable, wait] : context.fixed_members)
     if (assigned.contains(variable))
-      context.error(wait, "not-constant", "this wait is fixed when the network is built, but `{}` is assigned later",
+      context.error(wait, "not-constant", "this is fixed when the network is built, but `{}` is assigned later",
                     model[variable].name);
   std::map<ExprId, ExprId> replacements;
   for (const auto& [group, facts] : context.populations)

@@ -25,7 +25,7 @@ Side side_of(const Context& context, const Neurons& end) {
 
 model::Send check_send(Scope& scope, const Operand& value, const ast::Expr* named, bool of_spikes) {
   Context& context = scope.context;
-  Target target{std::get<Neurons>(look_up(scope, {"post"}))};
+  Target target{{std::get<Neurons>(look_up(scope, {"post"}))}};
   if (named != nullptr) {
     target = check_target(scope, *named);
     const auto& picks = target.neurons.picks;
@@ -44,7 +44,9 @@ model::Send check_send(Scope& scope, const Operand& value, const ast::Expr* name
   const std::string subject = fmt::format("what is sent to {}", context.quote(variable.span));
   require_measure(context, value, {subject, variable.measure, variable.declared});
   require_rank(context, value, 0, subject);
-  return {context.model[variable.expr].variable(), side_of(context, target.neurons), as_real(context, value)};
+  const model::Expr& receiver = context.model[variable.expr];
+  return {model::assigned_variable(context.model, variable.expr), side_of(context, target.neurons),
+          as_real(context, value), receiver.op == Op::At ? std::optional(receiver.operands[1]) : std::nullopt};
 }
 
 /// The value of a member that all synapses share, as the file's settings give it.
@@ -108,7 +110,7 @@ void find_plain_connections(model::Model& model) {
       continue;
     const model::Handler& handler = connection->handlers.front();
     const auto* send = handler.body.size() == 1 ? std::get_if<model::Send>(&handler.body.front().node) : nullptr;
-    if (send == nullptr || handler.wait || handler.event != Side::Pre || send->side != Side::Post ||
+    if (send == nullptr || send->segment || handler.wait || handler.event != Side::Pre || send->side != Side::Post ||
         send->value != model.value_of(connection->weight))
       continue;
     connection->target_variable = send->variable;

@@ -35,6 +35,7 @@ Variation Variations::compute(Term term) const {
     case Op::Time: return {.changing = true, .timed = term->number == 0};
     case Op::Noise: return {.by_element = true, .changing = true, .noisy = true};
     case Op::Over: return {.changing = true, .noisy = result.noisy, .fallible = true};
+    case Op::At: break;
     case Op::Draw: result.by_element = result.changing = true; break;
     case Op::FloorDivide:
     case Op::Modulo: result.fallible |= term->type == model::Type::Int; break;

@@ -91,8 +91,9 @@ double count_tiles(double size, double neuron_bytes, const Load& load, int64_t e
 }
 
 /// Nearly equal tiles; fewer than `count` if the population is too small.
-std::vector<Range> cut(int64_t size, int64_t count) {
-  const int64_t granule = size / count >= 4 * bit_group ? bit_group : alignment;
+std::vector<Range> cut(const PopulationInfo& info, int64_t size, int64_t count) {
+  int64_t granule = size / count >= 4 * bit_group ? bit_group : alignment;
+  if (info.cable) granule = info.cable->block;
   const int64_t granules = round_up(size, granule) / granule;
   count = std::min(count, granules);
   std::vector<Range> tiles(count);
@@ -129,14 +130,17 @@ Tiling choose_tiling(const Machine& machine, const Shapes& shapes, const Connect
     const PopulationInfo& info = machine.program().populations[index];
     const int64_t size = shapes.populations[index];
     int64_t count = 1;
-    if (size > 0 && !options.plain && !info.replay) {
+    if (size > 0 && !options.plain && !info.replay && !info.is_patch) {
       count = std::llround(count_tiles(static_cast<double>(size), std::max(info.step_bytes, 1.0), loads[index], epoch));
+      if (info.cable)
+        count =
+            std::max<int64_t>(count, std::llround(static_cast<double>(size) * info.step_bytes / second_cache_bytes));
       const bool is_worth_sharing = loads[index].nanoseconds * tiling.threads * 4 >= tiling.step_nanoseconds;
       if (is_worth_sharing) count = round_up(count, tiling.threads);
     }
     tiling.populations.push_back(
-        {cut(size, count), loads[index].nanoseconds / std::max(static_cast<double>(size), 1.0)});
-    all_tiles += std::ssize(tiling.populations.back().tiles);
+        {cut(info, size, count), loads[index].nanoseconds / std::max(static_cast<double>(size), 1.0)});
+    if (!info.is_patch) all_tiles += std::ssize(tiling.populations.back().tiles);
   }
   tiling.threads = static_cast<int>(std::clamp<int64_t>(all_tiles, 1, tiling.threads));
   return tiling;

@@ -86,6 +86,7 @@ int64_t Runner::serve(NetworkService service, const Slot* arguments) {
     case NetworkService::Enqueue: return hooks_.enqueue(first);
     case NetworkService::Dequeue: return hooks_.dequeue(first);
     case NetworkService::Deliver: scheduler_.deliver(first); break;
+    case NetworkService::AdvanceCables: scheduler_.advance_cables(); break;
     case NetworkService::ClearSpikes: hooks_.clear(first); break;
     case NetworkService::Shuffle:
       shuffle(machine_, {static_cast<int64_t*>(arguments[0].pointer), static_cast<size_t>(arguments[1].integer)},

@@ -44,6 +44,9 @@ void Scheduler::make_tiles() {
     for (const Range neurons : network_.tiling().populations[population].tiles) {
       tiles_.push_back(
           {population, neurons, info.step ? machine_.kernel(*info.step) : Callable(), info.fires_repeatedly, replay});
+      if (info.cable)
+        (info.cable->is_on_request ? tiles_.back().cable_on_request : tiles_.back().cable) =
+            machine_.kernel(info.cable->kernel);
     }
   }
   first_tiles_.push_back(tiles_.size());
@@ -191,25 +194,33 @@ Replay& Scheduler::replay(uint32_t population) {
 
 void Scheduler::advance(int64_t steps) {
   stretch_ = {stretch_.end, stretch_.end + steps};
-  if (workers_.size() == 1 || steps < least_steps_for_team_) {
-    work(workers_, nullptr);
-  } else if (machine_.options().threads > 0) {
-    work_as_team();
-  } else {
-    const auto began = std::chrono::steady_clock::now();
-    trial_.uses_team() ? work_as_team() : work(workers_, nullptr);
-    trial_.note(steps, std::chrono::steady_clock::now() - began);
-  }
+  share(&Scheduler::work, steps, trial_);
   machine_[step_slot].integer = stretch_.end;
-  for (const Worker& worker : workers_) {
-    if (worker.failure()) raise_failure();
-  }
+  if (const auto failure = first_failure()) raise_failure(*failure);
+}
+
+void Scheduler::advance_cables() {
+  share(&Scheduler::work_on_cables, 1, cable_trial_);
+  if (const auto failure = first_failure()) std::rethrow_exception(failure->error);
+}
+
+void Scheduler::work_on_cables(std::span<Worker> workers, Team* /*team*/) {
+  for (Worker& worker : workers) worker.advance_cables(machine_, machine_[step_slot].integer);
+}
+
+void Scheduler::share(Job job, int64_t steps, TeamTrial& trial) {
+  if (workers_.size() == 1 || steps < least_steps_for_team_) return (this->*job)(workers_, nullptr);
+  job_ = job;
+  if (machine_.options().threads > 0) return work_as_team();
+  const auto began = std::chrono::steady_clock::now();
+  trial.uses_team() ? work_as_team() : (this->*job)(workers_, nullptr);
+  trial.note(steps, std::chrono::steady_clock::now() - began);
 }
 
 void Scheduler::work_as_team() {
   if (!team_) {
     team_ = std::make_unique<Team>(static_cast<int>(workers_.size()),
-                                   [this](int member) { work({&workers_[member], 1}, team_.get()); });
+                                   [this](int member) { (this->*job_)({&workers_[member], 1}, team_.get()); });
   }
   team_->run();
 }
@@ -261,11 +272,15 @@ void Scheduler::log_spikes(uint32_t population, const Epoch& epoch) {
   }
 }
 
-void Scheduler::raise_failure() {
-  Worker::Failure first{.step = INT64_MAX};
+std::optional<Worker::Failure> Scheduler::first_failure() const {
+  std::optional<Worker::Failure> first;
   for (const Worker& worker : workers_) {
-    if (const auto& failure = worker.failure(); failure && failure->precedes(first)) first = *failure;
+    if (const auto& failure = worker.failure(); failure && (!first || failure->precedes(*first))) first = failure;
   }
+  return first;
+}
+
+void Scheduler::raise_failure(const Worker::Failure& first) {
   const int64_t last_good = first.step - 1, halt = halt_;
   if (halt < last_good) {
     const auto parity = static_cast<size_t>((halt - stretch_.begin) / epoch_steps_ % 2);

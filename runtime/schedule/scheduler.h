@@ -42,6 +42,8 @@ class Scheduler {
   }
   /// Does item 2 of the present step for a population that receives on request.
   void deliver(uint32_t population);
+  /// Integrates, for the present step, the cables that wait to be asked.
+  void advance_cables();
   /// Drops the spikes that are on their way to or from a population.
   void clear(uint32_t population);
 
@@ -67,13 +69,18 @@ class Scheduler {
   std::span<Tile> tiles_of(uint32_t population);
   Worker& owner_of(const Tile& tile) { return workers_[owners_[&tile - tiles_.data()]]; }
 
+  /// Calls `job` once for all the workers, with no team, or on a thread for each, whichever is quicker.
+  using Job = void (Scheduler::*)(std::span<Worker>, Team*);
+  void share(Job job, int64_t steps, TeamTrial& trial);
   void work_as_team();
+  void work_on_cables(std::span<Worker> workers, Team* team);
   /// Runs the present stretch for some workers. `team` is null if they are all of them.
   void work(std::span<Worker> workers, Team* team);
   void finish_epoch(Worker& worker, const Epoch& epoch);
   void publish(const Epoch& epoch);
   void log_spikes(uint32_t population, const Epoch& epoch);
-  void raise_failure();
+  std::optional<Worker::Failure> first_failure() const;
+  void raise_failure(const Worker::Failure& first);
 
   Machine& machine_;
   const Network& network_;
@@ -95,7 +102,8 @@ class Scheduler {
   /// The start of the epoch at whose meeting the workers stop, because one has failed.
   std::atomic<int64_t> halt_ = INT64_MAX;
   alignas(alignment) int64_t spikes_ = 0;
-  TeamTrial trial_;
+  TeamTrial trial_, cable_trial_;
+  Job job_ = nullptr;
   std::unique_ptr<Team> team_;
 };
 

@@ -24,6 +24,16 @@ void append_repeated(const Machine& machine, const Tile& tile, const Firing& fir
 
 }  // namespace
 
+void Tile::advance_cable(Machine& machine, const Callable& which, int64_t step) const {
+  std::array<Slot, step_argument_count> arguments{};
+  arguments[step_begin].integer = neurons.begin;
+  arguments[step_end].integer = neurons.end;
+  arguments[step_number].integer = step;
+  std::array<double, detail_count> details{};
+  const Status status = which.entry(which.closure, machine.globals(), arguments.data(), details.data());
+  if (status != 0) machine.raise(status, details.data(), step);
+}
+
 void Tile::advance(Machine& machine, const Epoch& epoch, Firing& firing, int64_t& done) {
   TileOutput& output = outputs[epoch.parity];
   output.neurons.clear();
@@ -36,6 +46,7 @@ void Tile::advance(Machine& machine, const Epoch& epoch, Firing& firing, int64_t
   for (done = 0; done < epoch.length; ++done) {
     machine.poll();
     const int64_t step = epoch.start + done + 1;
+    if (cable.entry != nullptr) advance_cable(machine, cable, step);
     for (Input* input : inputs_before) input->arrive(step);
     Spikes fired;
     if (replay != nullptr) {

@@ -36,14 +36,17 @@ struct Tile {
   Callable kernel;
   bool fires_repeatedly = false;
   Replay* replay = nullptr;
+  Callable cable, cable_on_request;
   /// Inputs to an inbox come before the kernel, and those straight to a variable after it.
   std::vector<Input*> inputs_before, inputs_after;
   std::vector<Input*> inputs_on_request;
   std::array<TileOutput, 2> outputs;
 
   bool has_work() const {
-    return kernel.entry != nullptr || replay != nullptr || !inputs_before.empty() || !inputs_after.empty();
+    return kernel.entry != nullptr || cable.entry != nullptr || replay != nullptr || !inputs_before.empty() ||
+           !inputs_after.empty();
   }
+  void advance_cable(Machine& machine, const Callable& which, int64_t step) const;
   /// Does items 1 to 3 of each step of an epoch. If it throws, `done` says how many steps were completed.
   void advance(Machine& machine, const Epoch& epoch, Firing& firing, int64_t& done);
 };

@@ -30,6 +30,17 @@ void Worker::advance(Machine& machine, const Epoch& epoch) {
   }
 }
 
+void Worker::advance_cables(Machine& machine, int64_t step) {
+  for (const Tile* tile : tiles_) {
+    if (tile->cable_on_request.entry == nullptr) continue;
+    try {
+      tile->advance_cable(machine, tile->cable_on_request, step);
+    } catch (...) {
+      note_failure(step, tile);
+    }
+  }
+}
+
 void Worker::exchange(const Epoch& epoch) {
   for (const auto& [population, other, history, tiles] : followed_) {
     history->trim();

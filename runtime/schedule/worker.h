@@ -32,6 +32,8 @@ class alignas(alignment) Worker {
 
   /// Takes its tiles through an epoch. One that fails stops, but the others go on, in case they fail sooner.
   void advance(Machine& machine, const Epoch& epoch);
+  /// Likewise, but only the cables that are advanced on request, and by one step.
+  void advance_cables(Machine& machine, int64_t step);
   /// Once all workers have advanced: gathers the epoch's spikes, and does item 4 of its steps.
   void exchange(const Epoch& epoch);
   /// Adds spikes to the latest step, and does its item 4 for them.
