@@ -6,7 +6,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # Debian installs several LLVMs side by side, each under its own prefix.
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config NAMES_PER_DIR REQUIRED)
 execute_process(COMMAND ${LLVM_CONFIG} --cmakedir OUTPUT_VARIABLE llvm_cmake_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(LLVM REQUIRED CONFIG HINTS ${llvm_cmake_dir})
 if(LLVM_VERSION_MAJOR LESS 19)

@@ -17,6 +17,12 @@ if(NNM_HAS_LLD)
 endif()
 # Most of LLVM is never called, and what is not linked is not paged in at start-up.
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# Inside a project that chose no kind of build, simulations would be many times slower than they should.
+add_compile_options("$<$<CONFIG:>:-O2;-DNDEBUG>")
+if(NNM_SANITIZE)
+  add_compile_options(-fsanitize=${NNM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${NNM_SANITIZE})
+endif()
 
 add_library(nnm_settings INTERFACE)
 target_include_directories(nnm_settings INTERFACE ${PROJECT_SOURCE_DIR})

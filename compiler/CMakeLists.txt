@@ -18,9 +18,50 @@ add_custom_command(
   DEPENDS ${library_files} ${embed})
 target_sources(nnm_sema PRIVATE library_files.cpp)
 
-file(GLOB nnmc_sources CONFIGURE_DEPENDS nnmc/*.cpp)
-add_executable(nnmc ${nnmc_sources})
-target_link_libraries(nnmc PRIVATE nnm_api CLI11::CLI11)
-target_compile_definitions(nnmc PRIVATE NNM_VERSION="${PROJECT_VERSION}")
+nnm_library(embed embed nnm_api ${CMAKE_DL_LIBS})
+target_include_directories(nnm_embed PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_source_files_properties(embed/model.cpp PROPERTIES COMPILE_DEFINITIONS NNM_VERSION="${PROJECT_VERSION}")
+# At -O2, GCC vectorises no loop of unknown length.
+set_source_files_properties(embed/values.cpp PROPERTIES COMPILE_OPTIONS -O3)
+nnm_library(ship ship nnm_embed)
+nnm_library(cli nnmc nnm_ship CLI11::CLI11)
+
+# A shared library that exports the C interface and nothing else.
+function(nnm_shared_library target)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/embed/exports.map)
+  add_library(${target} SHARED $<TARGET_OBJECTS:nnm_embed> ${ARGN})
+  target_link_libraries(${target} PRIVATE nnm_embed)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  # A thread's last error has a destructor, which must not outlive the code.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+endfunction()
+
+nnm_shared_library(nnm)
+add_library(nnm::nnm ALIAS nnm)
+target_include_directories(nnm INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+file(STRINGS ${PROJECT_SOURCE_DIR}/include/nnm/nnm.h interface_version REGEX "^#define NNM_INTERFACE_VERSION")
+string(REGEX MATCH "[0-9]+$" interface_version ${interface_version})
+set_target_properties(nnm PROPERTIES SOVERSION ${interface_version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# What `nnmc build` adds a model to. Their own object comes first, so none of LLVM's is linked.
+add_library(nnm_without_llvm OBJECT shell/without_llvm.cpp)
+nnm_make_embeddable(nnm_without_llvm)
+target_link_libraries(nnm_without_llvm PRIVATE nnm_embed)
+nnm_shared_library(nnm_library_shell $<TARGET_OBJECTS:nnm_without_llvm>)
+add_executable(nnm_program_shell $<TARGET_OBJECTS:nnm_without_llvm> $<TARGET_OBJECTS:nnm_cli>)
+target_link_libraries(nnm_program_shell PRIVATE nnm_cli)
+foreach(kind program library)
+  set(folder ${PROJECT_BINARY_DIR}/libexec/nnm)
+  set_target_properties(nnm_${kind}_shell PROPERTIES OUTPUT_NAME ${kind} PREFIX "" SUFFIX "" NO_SONAME ON
+                                                     RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder})
+  # The model's segment takes the place of the build id's, which would not tell one model from another anyway.
+  target_link_options(nnm_${kind}_shell PRIVATE LINKER:--strip-all LINKER:--build-id)
+endforeach()
+
+add_executable(nnmc $<TARGET_OBJECTS:nnm_cli>)
+add_executable(nnm::nnmc ALIAS nnmc)
+target_link_libraries(nnmc PRIVATE nnm_cli)
+add_dependencies(nnmc nnm_program_shell nnm_library_shell)
 # Relocating LLVM's tables would take a tenth of the time to the first step.
 target_link_options(nnmc PRIVATE -no-pie)

@@ -1,7 +1,8 @@
 find_program(ANTLR4_GENERATOR antlr4 REQUIRED)
 find_path(ANTLR4_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
-# The static library spares every start the loading of a shared one.
-find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a antlr4-runtime REQUIRED)
+# The static library spares a program's every start the loading of a shared one. Debian's cannot go into a library.
+find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a antlr4-runtime NAMES_PER_DIR REQUIRED)
+find_library(ANTLR4_SHARED_LIBRARY antlr4-runtime REQUIRED)
 
 set(generated NnmLexer.cpp NnmLexer.h NnmParser.cpp NnmParser.h)
 list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
@@ -20,4 +21,5 @@ nnm_make_embeddable(nnm_grammar)
 target_include_directories(nnm_grammar SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR} ${ANTLR4_INCLUDE_DIR})
 # ANTLR 4.7 writes u8"" literals into std::string, which C++20 forbids.
 target_compile_options(nnm_grammar PRIVATE -fno-char8_t -w)
-target_link_libraries(nnm_grammar PUBLIC ${ANTLR4_LIBRARY} Threads::Threads)
+set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+target_link_libraries(nnm_grammar PUBLIC $<IF:${is_program},${ANTLR4_LIBRARY},${ANTLR4_SHARED_LIBRARY}> Threads::Threads)

@@ -23,6 +23,7 @@ class Backend {
   explicit Backend(const Target& target);
   ~Backend();
 
+  const llvm::TargetMachine& machine() const { return *machine_; }
   int vector_bits() const { return unit_.bits; }
   /// The bytes of an object file.
   std::string object(const kernel::Kernel& kernel);

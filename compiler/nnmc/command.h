@@ -2,35 +2,41 @@
 #pragma once
 #include <variant>
 
-#include "compiler/api/compilation.h"
+#include "nnm/nnm.hpp"
 
 namespace nnm::cli {
 
 enum ExitStatus : uint8_t { success = 0, model_error = 1, wrong_usage = 2, run_failure = 3, interrupted = 130 };
 
 struct Command {
-  enum class Action : uint8_t { Run, Check, Explain, Emit };
+  enum class Action : uint8_t { Run, Check, Explain, Emit, Build };
 
   Action action = Action::Run;
-  std::filesystem::path model;
-  CompileOptions compile;
+  std::filesystem::path model;  ///< Empty in a program that `nnmc build` made.
+  std::vector<std::string> settings;
+  ModelOptions compile{.only_exposed = true};  ///< Less the settings.
   std::optional<uint64_t> seed;
   int threads = 0;
   std::filesystem::path out;
   bool overwrite = false;
   bool json = false;
   bool quiet = false;
-  Stage stage = Stage::Model;
+  nnm_stage stage = NNM_STAGE_MODEL;
+  std::string processor;
+  bool is_shared = false;
 };
 
 /// Gives an exit status instead if there is nothing more to do, as after `--help` or a mistake.
 std::variant<Command, ExitStatus> parse_command_line(int count, char** words);
 
-/// Runs a lowered model.
-ExitStatus run(const Command& command, Compilation& compilation, double compile_seconds);
+/// These throw `Error` for a failure that they have not shown.
+ExitStatus run(const Command& command, const Model& model, double compile_seconds);
+void build(const Command& command, const Model& model);
 
-/// Shows errors on standard error, and also as the one object of standard output if `--json` was given.
-void show_errors(const Command& command, const Sources& sources, std::span<const Diagnostic> errors);
-ExitStatus status_of(const runtime::Error& error);
+/// An error with no place in the source.
+Error make_error(nnm_status status, std::string kind, std::string message, std::string advice = {});
+/// On standard error.
+void show_diagnostics(std::span<const Error::Diagnostic> diagnostics);
+ExitStatus status_of(const Error& error);
 
 }  // namespace nnm::cli

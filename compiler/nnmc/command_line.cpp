@@ -5,6 +5,8 @@
 #include <charconv>
 #include <limits>
 
+#include "compiler/diagnostics/diagnostics.h"
+#include "compiler/embed/bundle.h"
 #include "compiler/nnmc/command.h"
 
 namespace nnm::cli {
@@ -51,61 +53,105 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, c
   return app.add_option_function<std::string>(name, take, description)->type_name("N");
 }
 
+CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<std::string>& list, const std::string& kind,
+                      const std::string& description) {
+  return app.add_option(name, list, description)->type_name(kind)->allow_extra_args(false);
+}
+
+void add_run_options(CLI::App& app, Command& command) {
+  static bool is_default_choice = true;
+  app.add_option("--out", command.out, "The folder for results (default: a new one under results/)")->type_name("DIR");
+  app.add_flag("--overwrite", command.overwrite, "Replace results that are in that folder");
+  app.add_flag("--quiet", command.quiet, "Show no progress and no summary");
+  add_choice(app, "--device", is_default_choice, "What to run on", {{"cpu", true}, {"cuda", std::nullopt}});
+  add_choice(app, "--format", is_default_choice, "Of the recordings", {{"csv", true}, {"sonata", std::nullopt}});
+  app.add_option_function<std::vector<std::string>>("--sweep", [](const auto&) { throw unimplemented("`--sweep`"); })
+      ->allow_extra_args(false)
+      ->group("");
+}
+
+void add_options(CLI::App& app, Command& command, Action action) {
+  add_list(app, "--set", command.settings, "NAME=VALUE", "Override a parameter, with its unit: tau=10ms");
+  add_choice(app, "--precision", command.compile.precision, "Of the neurons' arithmetic (default: f64)",
+             {{"f64", NNM_F64}, {"f32", NNM_F32}});
+  if (action == Action::Emit || action == Action::Build) return;
+  add_count(app, "--seed", command.seed, "Override the model's random seed", 0, std::numeric_limits<int64_t>::max());
+  if (action != Action::Check) add_count(app, "--threads", command.threads, "Default: as many as pay", 1, most_threads);
+  if (action != Action::Explain) app.add_flag("--json", command.json, "Make standard output one JSON object");
+  if (action == Action::Run) add_run_options(app, command);
+}
+
 CLI::App& add_action(CLI::App& app, Command& command, Action action, const std::string& name,
                      const std::string& description) {
   CLI::App& sub = *app.add_subcommand(name, description);
   sub.callback([&command, action] { command.action = action; });
-  sub.add_option("model", command.model, "The model file")->required()->type_name("FILE");
-  sub.add_option("--set", command.compile.settings, "Override a parameter, with its unit: tau=10ms")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
-  add_choice(sub, "--precision", command.compile.plan.precision, "Of the neurons' arithmetic (default: f64)",
-             {{"f64", plan::Precision::F64}, {"f32", plan::Precision::F32}});
-  if (action == Action::Emit) return sub;
-  add_count(sub, "--seed", command.seed, "Override the model's random seed", 0, std::numeric_limits<int64_t>::max());
-  if (action != Action::Check) add_count(sub, "--threads", command.threads, "Default: as many as pay", 1, most_threads);
-  if (action != Action::Explain) sub.add_flag("--json", command.json, "Make standard output one JSON object");
+  const auto is_named = [](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; };
+  sub.add_option("model", command.model, "The model file")->required()->type_name("FILE")->check(is_named);
+  add_options(sub, command, action);
   return sub;
 }
 
-void add_actions(CLI::App& app, Command& command, bool& is_default_choice) {
-  CLI::App& run = add_action(app, command, Action::Run, "run", "Compile a model and run it; `nnmc FILE` does the same");
-  run.add_option("--out", command.out, "The folder for results (default: a new one under results/)")->type_name("DIR");
-  run.add_flag("--overwrite", command.overwrite, "Replace results that are in that folder");
-  run.add_flag("--quiet", command.quiet, "Show no progress and no summary");
-  add_choice(run, "--device", is_default_choice, "What to run on", {{"cpu", true}, {"cuda", std::nullopt}});
-  add_choice(run, "--format", is_default_choice, "Of the recordings", {{"csv", true}, {"sonata", std::nullopt}});
-  run.add_option_function<std::vector<std::string>>("--sweep", [](const auto&) { throw unimplemented("`--sweep`"); })
-      ->allow_extra_args(false)
-      ->group("");
+void add_build(CLI::App& app, Command& command) {
+  CLI::App& build =
+      add_action(app, command, Action::Build, "build", "Make a program or a shared library that needs no LLVM");
+  build.add_option("-o,--output", command.out, "The file to make")->required()->type_name("FILE");
+  build.add_flag("--shared", command.is_shared, "Make a library; a name that ends in .so does the same");
+  build.add_option("--cpu", command.processor, "The oldest processor to run on, as x86-64-v3 (default: this one)")
+      ->type_name("NAME");
+  add_list(build, "--expose", command.compile.exposed, "PATH", "What a library's host may also write, read or call");
+  add_list(build, "--function", command.compile.functions, "SIGNATURE", "One of its host's: 'sense(ms) -> pA'");
+  build.callback([&command] {
+    command.action = Action::Build;
+    command.is_shared |= command.out.extension() == ".so";
+    command.compile.only_exposed = !command.is_shared;
+    if (!command.is_shared && !(command.compile.exposed.empty() && command.compile.functions.empty()))
+      throw CLI::ValidationError("--expose and --function are for a library, and a program has no host");
+  });
+}
 
+void add_actions(CLI::App& app, Command& command) {
+  app.require_subcommand(1);
+  add_action(app, command, Action::Run, "run", "Compile a model and run it; `nnmc FILE` does the same");
   add_action(app, command, Action::Check, "check", "Report a model's errors without running it");
   add_action(app, command, Action::Explain, "explain",
              "Say which integrators, storage and schedule a model gets, and its memory");
   CLI::App& emit = add_action(app, command, Action::Emit, "emit", "Print one stage of compilation");
   add_choice(emit, "--stage", command.stage, "The stage",
-             {{"ast", Stage::Ast},
-              {"model", Stage::Model},
-              {"kernel", Stage::Kernel},
-              {"llvm", Stage::Llvm},
-              {"asm", Stage::Assembly},
+             {{"ast", NNM_STAGE_AST},
+              {"model", NNM_STAGE_MODEL},
+              {"kernel", NNM_STAGE_KERNEL},
+              {"llvm", NNM_STAGE_LLVM},
+              {"asm", NNM_STAGE_ASM},
               {"ptx", std::nullopt}})
       ->required();
+  add_build(app, command);
+}
+
+/// A program that `nnmc build` made is `nnmc run` for its one model.
+void add_built_options(CLI::App& app, Command& command, const embed::Bundle& bundle) {
+  app.description(fmt::format("Runs the NNM model {}.", bundle.name));
+  add_options(app, command, Action::Run);
+  const nnm_precision precision = command.compile.precision = bundle.is_single ? NNM_F32 : NNM_F64;
+  app.get_option("--precision")->description(fmt::format("Only {}, as it was built", bundle.is_single ? "f32" : "f64"));
+  app.callback([&command, precision] {
+    if (command.compile.precision != precision)
+      throw CLI::ValidationError("the model was built for the other precision; give --precision to `nnmc build`");
+  });
 }
 
 /// Lets `nnmc model.nnm` stand for `nnmc run model.nnm`.
 void imply_run(std::vector<std::string>& words) {
-  const std::vector<std::string> known{"run", "check", "explain", "emit", "-h", "--help", "--version"};
+  const std::vector<std::string> known{"run", "check", "explain", "emit", "build", "-h", "--help", "--version"};
   if (words.empty()) words.emplace_back("--help");
   const std::string& first = words.front();
   if (std::ranges::find(known, first) != known.end()) return;
-  for (const char* planned : {"build", "report", "import", "format", "lsp"})
+  for (const char* planned : {"report", "import", "format", "lsp"})
     if (first == planned) throw unimplemented(fmt::format("`nnmc {}`", first));
   std::error_code ignored;
   if (first.find_first_of("./-") == std::string::npos && !std::filesystem::exists(first, ignored))
     throw CLI::ValidationError(fmt::format("`{}` is neither a command nor a file; {}", first,
                                            did_you_mean(first, known).empty()
-                                               ? "the commands are run, check, explain and emit"
+                                               ? "the commands are run, check, explain, emit and build"
                                                : did_you_mean(first, known)));
   words.insert(words.begin(), "run");
 }
@@ -114,17 +160,17 @@ void imply_run(std::vector<std::string>& words) {
 
 std::variant<Command, ExitStatus> parse_command_line(int count, char** words) {
   Command command;
-  bool is_default_choice = true;
-  CLI::App app("Compiles and runs neural network models written in NNM.", "nnmc");
-  app.set_version_flag("--version", "nnmc " NNM_VERSION, "Print the version and exit");
+  const embed::Built* built = embed::built_model();
+  const std::string name = built != nullptr && count > 0 ? std::filesystem::path(words[0]).filename() : "nnmc";
+  CLI::App app("Compiles and runs neural network models written in NNM.", name);
+  app.set_version_flag("--version", fmt::format("nnmc {}", nnm_version()), "Print the version and exit");
   app.footer(
       "Exit status: 0 success, 1 an error in the model or its data, 2 wrong usage,\n3 a failure while running, 130 "
       "interrupted.");
-  app.require_subcommand(1);
-  add_actions(app, command, is_default_choice);
+  built != nullptr ? add_built_options(app, command, built->bundle) : add_actions(app, command);
   try {
     std::vector<std::string> arguments(words + 1, words + count);
-    imply_run(arguments);
+    if (built == nullptr) imply_run(arguments);
     std::ranges::reverse(arguments);
     app.parse(arguments);
     return command;
@@ -132,7 +178,7 @@ std::variant<Command, ExitStatus> parse_command_line(int count, char** words) {
     app.exit(request);
     return count > 1 ? success : wrong_usage;
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "nnmc: error: {}\nhelp: see `nnmc --help`\n", error.what());
+    fmt::print(stderr, "{0}: error: {1}\nhelp: see `{0} --help`\n", name, error.what());
     return wrong_usage;
   }
 }

@@ -25,11 +25,11 @@ std::string text_of(const json::value& value) {
   return fmt::format("[{}]", fmt::join(elements, ", "));
 }
 
-json::value nested(const runtime::Result& result, size_t axis, size_t& next) {
+json::value nested(const Result& result, size_t axis, size_t& next) {
   if (axis == result.shape.size()) {
-    const runtime::Slot value = result.values[next++];
-    if (result.type == runtime::Operand::Type::Real) return value.real;
-    return result.type == runtime::Operand::Type::Int ? json::value(value.integer) : json::value(value.integer != 0);
+    const size_t place = next++;
+    if (result.type == NNM_REAL) return result.values[place];
+    return result.type == NNM_INT ? json::value(result.integers[place]) : json::value(result.integers[place] != 0);
   }
   json::array row;
   for (int64_t index = 0; index < result.shape[axis]; ++index) row.push_back(nested(result, axis + 1, next));
@@ -45,32 +45,29 @@ std::string json_text(const json::object& object, bool spread) {
                 : fmt::format("{{{}}}", fmt::join(members, ", "));
 }
 
-json::array describe(std::span<const Diagnostic> errors, const Sources& sources) {
+json::array describe(std::span<const Error::Diagnostic> errors) {
   json::array all;
-  for (const Diagnostic& error : errors) {
+  for (const Error::Diagnostic& error : errors) {
     json::object entry{{"kind", error.kind}, {"message", error.message}};
-    if (const auto& span = error.span) {
-      const Position position = sources.position(span->file, span->begin);
-      entry.insert({{"file", sources.name(span->file)}, {"line", position.line}, {"column", position.column}});
-    }
-    if (!error.advice.empty()) entry["help"] = error.advice;
+    if (error.line > 0) entry.insert({{"file", error.file}, {"line", error.line}, {"column", error.column}});
+    if (!error.help.empty()) entry["help"] = error.help;
     all.push_back(std::move(entry));
   }
   return all;
 }
 
-json::object values_of(std::span<const runtime::Result> results) {
+json::object values_of(std::span<const Result> results) {
   json::object values;
-  for (const runtime::Result& result : results) {
+  for (const Result& result : results) {
     size_t next = 0;
     values[result.name] = nested(result, 0, next);
   }
   return values;
 }
 
-json::object units_of(std::span<const runtime::Result> results) {
+json::object units_of(std::span<const Result> results) {
   json::object units;
-  for (const runtime::Result& result : results) units[result.name] = result.unit;
+  for (const Result& result : results) units[result.name] = result.unit;
   return units;
 }
 

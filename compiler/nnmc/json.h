@@ -4,17 +4,16 @@
 #include <boost/json/value.hpp>
 #include <span>
 
-#include "compiler/diagnostics/diagnostics.h"
-#include "runtime/simulation.h"
+#include "nnm/nnm.hpp"
 
 namespace nnm::cli {
 
 /// Numbers keep all their digits and no more, and those that JSON lacks are null. `spread` gives each key a line.
 std::string json_text(const boost::json::object& object, bool spread = false);
 
-boost::json::array describe(std::span<const Diagnostic> errors, const Sources& sources);
+boost::json::array describe(std::span<const Error::Diagnostic> errors);
 /// By name.
-boost::json::object values_of(std::span<const runtime::Result> results);
-boost::json::object units_of(std::span<const runtime::Result> results);
+boost::json::object values_of(std::span<const Result> results);
+boost::json::object units_of(std::span<const Result> results);
 
 }  // namespace nnm::cli

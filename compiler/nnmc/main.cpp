@@ -1,70 +1,47 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
-#include "compiler/api/explain.h"
+#include "compiler/embed/failure.h"
 #include "compiler/nnmc/command.h"
 #include "compiler/nnmc/json.h"
 #include "compiler/nnmc/terminal.h"
 
 namespace nnm::cli {
 
-void show_errors(const Command& command, const Sources& sources, std::span<const Diagnostic> errors) {
-  constexpr size_t most_shown = 50;
-  for (const Diagnostic& error : errors.first(std::min(errors.size(), most_shown)))
-    write_text(stderr, render(error, sources, wants_colour()));
-  if (errors.size() > most_shown)
-    write_text(stderr, render({.kind = "too-many-errors",
-                               .message = fmt::format("{} more errors are not shown", errors.size() - most_shown)},
-                              sources, wants_colour()));
-  if (command.json) write_text(stdout, json_text({{"errors", describe(errors, sources)}}) + "\n");
+Error make_error(nnm_status status, std::string kind, std::string message, std::string advice) {
+  const Diagnostic error{.kind = std::move(kind), .message = std::move(message), .advice = std::move(advice)};
+  return Error(embed::Failure(status, error).error());
 }
 
-ExitStatus status_of(const runtime::Error& error) {
-  if (error.cause == runtime::Error::Cause::Interrupted) return interrupted;
-  return error.cause == runtime::Error::Cause::Model ? model_error : run_failure;
+void show_diagnostics(std::span<const Error::Diagnostic> diagnostics) {
+  const bool colour = wants_colour();
+  for (const Error::Diagnostic& each : diagnostics) write_text(stderr, colour ? each.coloured_text : each.text);
+}
+
+ExitStatus status_of(const Error& error) {
+  switch (error.status) {
+    case NNM_MODEL_ERROR: return model_error;
+    case NNM_USAGE_ERROR: return wrong_usage;
+    case NNM_CANCELLED: return interrupted;
+    default: return run_failure;
+  }
 }
 
 namespace {
 
 using Action = Command::Action;
 
-bool compile(const Command& command, Compilation& compilation) {
-  if (command.action == Action::Emit && command.stage == Stage::Ast) return compilation.parse();
-  if (command.action == Action::Emit && command.stage == Stage::Model) return compilation.elaborate();
-  return compilation.lower();
+/// With `--json`, they are also the one object of standard output.
+void show_errors(const Command& command, std::span<const Error::Diagnostic> errors) {
+  show_diagnostics(errors);
+  if (command.json) write_text(stdout, json_text({{"errors", describe(errors)}}) + "\n");
 }
 
 /// Some mistakes show only when the network is built, which for a large one is not worth the wait.
-void check_network(const Command& command, Compilation& compilation) {
+void check_network(const Command& command, const Model& model) {
   constexpr double most_bytes_to_build = 64e6;
-  const auto simulation = compilation.instantiate({.seed = command.seed});
-  if (simulation->configure().bytes <= most_bytes_to_build) simulation->build();
-}
-
-ExitStatus act(const Command& command, Compilation& compilation, const Stopwatch& watch) {
-  if (!compile(command, compilation)) {
-    const std::vector<Diagnostic> errors = compilation.errors();
-    show_errors(command, compilation.sources(), errors);
-    const auto is_about_settings = [&](const Diagnostic& error) { return compilation.is_about_settings(error); };
-    return std::ranges::all_of(errors, is_about_settings) ? wrong_usage : model_error;
-  }
-  try {
-    switch (command.action) {
-      case Action::Run: return run(command, compilation, watch.seconds());
-      case Action::Emit: write_text(stdout, compilation.print(command.stage)); break;
-      case Action::Explain:
-        write_text(stdout, explain(compilation, {.seed = command.seed, .threads = command.threads}));
-        break;
-      case Action::Check: check_network(command, compilation); show_errors(command, compilation.sources(), {});
-    }
-    return success;
-  } catch (const runtime::Error& error) {
-    show_errors(command, compilation.sources(), std::vector{compilation.locate(error)});
-    return status_of(error);
-  }
+  Simulation simulation(model, {.seed = command.seed});
+  if (simulation.summary().bytes <= most_bytes_to_build) simulation.build();
 }
 
 /// Leaves at once: tearing down LLVM and the network would only keep the user waiting.
@@ -76,23 +53,39 @@ ExitStatus act(const Command& command, Compilation& compilation, const Stopwatch
   std::_Exit(status);
 }
 
-[[noreturn]] void perform(Command command) {
+[[noreturn]] void act(const Command& command) {
   const Stopwatch watch;
-  if (command.action != Action::Run) command.compile.execution = codegen::Execution::Interpret;
-  try {
-    Compilation compilation(command.model, command.compile);
-    leave(act(command, compilation, watch));
-  } catch (const std::bad_alloc&) {
-    show_errors(command, {}, std::vector{Diagnostic{.kind = "out-of-memory", .message = "there is not enough memory"}});
-  } catch (const std::system_error& error) {
-    show_errors(command, {}, std::vector{Diagnostic{.kind = "system", .message = error.what()}});
-  } catch (const std::exception& error) {
-    const Diagnostic fault{.kind = "internal",
-                           .message = error.what(),
-                           .advice = "this is a fault in NNM; please report it with the model"};
-    show_errors(command, {}, {&fault, 1});
+  ModelOptions options = command.compile;
+  for (const std::string& setting : command.settings) options.settings.push_back({"", setting});
+  if (command.action != Action::Run) options.code = NNM_INTERPRETED;
+  if (command.action == Action::Emit) {
+    write_text(stdout, emit(command.model, command.stage, options));
+    leave(success);
   }
-  leave(run_failure);
+  const bool is_built = command.model.empty();
+  const Model model = is_built ? Model::built(options.settings) : Model::from_file(command.model, options);
+  if (command.action == Action::Run) leave(run(command, model, watch.seconds()));
+  if (command.action == Action::Explain)
+    write_text(stdout, Simulation(model, {.seed = command.seed, .threads = command.threads}).explain());
+  else
+    check_network(command, model);
+  if (command.action == Action::Build) build(command, model);
+  show_errors(command, {});
+  leave(success);
+}
+
+[[noreturn]] void perform(const Command& command) {
+  try {
+    act(command);
+  } catch (const Error& error) {
+    show_errors(command, error.diagnostics);
+    leave(status_of(error));
+  } catch (...) {
+    embed::keep_failure();
+    const Error error(*nnm_last_error());
+    show_errors(command, error.diagnostics);
+    leave(status_of(error));
+  }
 }
 
 }  // namespace
@@ -102,7 +95,7 @@ int main(int count, char** words) {
   // A closed pipe or a limit on file size is then an error that can be reported, with the results kept.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  auto request = nnm::cli::parse_command_line(count, words);
+  const auto request = nnm::cli::parse_command_line(count, words);
   if (const auto* status = std::get_if<nnm::cli::ExitStatus>(&request)) return *status;
-  nnm::cli::perform(std::get<nnm::cli::Command>(std::move(request)));
+  nnm::cli::perform(std::get<nnm::cli::Command>(request));
 }

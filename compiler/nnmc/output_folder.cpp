@@ -18,10 +18,10 @@ namespace {
 
 constexpr const char* manifest_name = "run.json";
 
-runtime::Error cannot(std::string_view action, const fs::path& path, std::error_code cause) {
-  return {runtime::Error::Cause::Run, std::nullopt, "cannot-write",
-          fmt::format("cannot {} `{}`: {}", action, path.string(), cause.message()),
-          "name another folder with `--out`"};
+Error cannot(std::string_view action, const fs::path& path, std::error_code cause) {
+  return make_error(NNM_RUN_ERROR, "cannot-write",
+                    fmt::format("cannot {} `{}`: {}", action, path.string(), cause.message()),
+                    "name another folder with `--out`");
 }
 
 bool make_folder(const fs::path& path) {
@@ -33,7 +33,21 @@ bool make_folder(const fs::path& path) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const Command& command, const runtime::Program& program) : path_(command.out) {
+std::error_code replace_file(const fs::path& target, const fs::path& draft, std::string_view bytes,
+                             bool is_executable) {
+  std::ofstream file(draft, std::ios::binary);
+  file << bytes;
+  file.close();
+  std::error_code cause(file ? 0 : errno, std::generic_category());
+  constexpr fs::perms execute = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+  if (!cause && is_executable) fs::permissions(draft, execute, fs::perm_options::add, cause);
+  if (!cause) fs::rename(draft, target, cause);
+  std::error_code ignored;
+  if (cause) fs::remove(draft, ignored);
+  return cause;
+}
+
+OutputFolder::OutputFolder(const Command& command, const Model& model) : path_(command.out) {
   if (path_.empty()) {
     make_numbered();
     return;
@@ -44,17 +58,12 @@ OutputFolder::OutputFolder(const Command& command, const runtime::Program& progr
     made_.push_back(folder);
   make_folder(path_);
   std::vector<std::string> names{manifest_name};
-  for (const runtime::RecordingInfo& recording : program.recordings)
-    names.push_back(runtime::file_stem(recording.name) + ".csv");
-  for (const runtime::WriteInfo& write : program.writes) {
-    std::string name;
-    for (const runtime::TextPiece& piece : write.name) name += piece.text;
-    if (std::ranges::none_of(write.name, [](const runtime::TextPiece& piece) { return piece.value.has_value(); }))
-      names.push_back(runtime::file_stem(name) + ".csv");
-  }
+  for (const nnm_item& item : model.items())
+    if (item.kind == NNM_OUTPUT) names.emplace_back(item.name);
   for (const std::string& name : names)
     if (!command.overwrite && fs::exists(fs::symlink_status(path_ / name, ignored)))
-      throw WouldOverwrite(fmt::format("`{}` exists already", (path_ / name).string()));
+      throw make_error(NNM_USAGE_ERROR, "would-overwrite", fmt::format("`{}` exists already", (path_ / name).string()),
+                       "name another folder with `--out`, or pass `--overwrite`");
 }
 
 void OutputFolder::make_numbered() {
@@ -95,16 +104,8 @@ void OutputFolder::remove_earlier_results() const {
 
 void OutputFolder::write_manifest(const std::string& text) const {
   const fs::path target = path_ / manifest_name;
-  const fs::path draft = path_ / ".run.json.part";
-  std::ofstream file(draft, std::ios::binary);
-  file << text << '\n';
-  file.close();
-  std::error_code cause(file ? 0 : errno, std::generic_category());
-  if (!cause) fs::rename(draft, target, cause);
-  if (!cause) return;
-  std::error_code ignored;
-  fs::remove(draft, ignored);
-  throw cannot("write", target, cause);
+  if (const std::error_code cause = replace_file(target, path_ / ".run.json.part", text + "\n"))
+    throw cannot("write", target, cause);
 }
 
 }  // namespace nnm::cli

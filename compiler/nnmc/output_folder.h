@@ -3,15 +3,14 @@
 
 namespace nnm::cli {
 
-/// The results would replace files, and `--overwrite` was not given.
-struct WouldOverwrite : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+/// Writes a draft and renames it, so that the target is never half written.
+std::error_code replace_file(const std::filesystem::path& target, const std::filesystem::path& draft,
+                             std::string_view bytes, bool is_executable = false);
 
-/// The folder that one run's results go to. Failures to write are thrown as `runtime::Error`.
+/// The folder that one run's results go to. Failures are thrown as `Error`.
 class OutputFolder {
  public:
-  OutputFolder(const Command& command, const runtime::Program& program);
+  OutputFolder(const Command& command, const Model& model);
   /// Removes the folder if this made it and nothing came of the run.
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
@@ -20,7 +19,7 @@ class OutputFolder {
   const std::filesystem::path& path() const { return path_; }
   /// Removes the files that an earlier run listed here, which would otherwise look like this one's.
   void remove_earlier_results() const;
-  /// Replaces `run.json` in one go, so that it is never half written.
+  /// Replaces `run.json`.
   void write_manifest(const std::string& text) const;
 
  private:

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <fstream>
 
@@ -8,7 +9,6 @@
 #include "compiler/nnmc/json.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
-#include "runtime/functions/compute.h"
 #include "runtime/output/text.h"
 
 namespace nnm::cli {
@@ -21,11 +21,17 @@ namespace {
 constexpr int results_format = 1;
 
 std::atomic<bool> stop_requested;
+std::atomic<nnm_simulation*> running;
+
+void request_stop() {
+  stop_requested = true;
+  nnm_cancel(running);
+}
 
 void stop_on_signals() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {
-    stop_requested = true;
+    request_stop();
     // A second Ctrl-C does not wait. One that follows at once is the same, passed on by a parent such as `timeout`.
     static std::atomic<time_t> first_interrupt;
     if (signal != SIGINT) return;
@@ -56,12 +62,15 @@ std::string counted(int64_t count, std::string_view noun) {
 
 class Run {
  public:
-  Run(const Command& command, Compilation& compilation, double compile_seconds)
+  Run(const Command& command, const Model& model, double compile_seconds)
       : command_(command),
-        compilation_(compilation),
-        folder_(command, compilation.program()),
+        model_(model),
+        folder_(command, model),
         progress_(!command.quiet),
         compile_seconds_(compile_seconds) {}
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() { running = nullptr; }
 
   ExitStatus perform() {
     stop_on_signals();
@@ -70,6 +79,7 @@ class Run {
     folder_.write_manifest(manifest("running"));
     const Stopwatch executing;
     attempt([&] { simulation_->execute(); });
+    attempt([&] { simulation_->finish(); });
     execute_seconds_ = executing.seconds();
     progress_.clear();
     attempt([&] {
@@ -77,11 +87,11 @@ class Run {
                                       : status_ == interrupted ? "interrupted"
                                                                : "failed"));
     });
-    for (const Diagnostic& error : errors_) write_text(stderr, render(error, compilation_.sources(), wants_colour()));
+    show_diagnostics(errors_);
     if (command_.json)
-      write_text(stdout, json_text(outcome()) + "\n");
+      write_text(stdout, json_text(outcome(simulation_->summary())) + "\n");
     else if (!command_.quiet)
-      write_text(stderr, summary());
+      write_text(stderr, closing_lines(simulation_->summary()));
     return status_;
   }
 
@@ -89,142 +99,124 @@ class Run {
   void attempt(const std::function<void()>& work) {
     try {
       work();
-    } catch (const runtime::Error& error) {
-      const bool is_interrupted = error.cause == runtime::Error::Cause::Interrupted;
+    } catch (const Error& error) {
       // The run stopped itself, and `main` says why.
-      const bool lost_output = is_interrupted && std::ferror(stdout) != 0;
-      if (!lost_output) errors_.push_back(compilation_.locate(error));
-      // Once statements run, only a data file is blamed as the model is.
-      const bool keeps_status =
-          (is_interrupted && !lost_output) || dynamic_cast<const runtime::DataError*>(&error) != nullptr;
-      if (status_ == success) status_ = keeps_status ? status_of(error) : run_failure;
+      const bool lost_output = error.status == NNM_CANCELLED && std::ferror(stdout) != 0;
+      // A full disk fails the run, and then again when its files are completed.
+      const bool is_known = !errors_.empty() && errors_.back().kind == error.diagnostics.front().kind;
+      if (!lost_output && !is_known) errors_.push_back(error.diagnostics.front());
+      if (status_ == success) status_ = lost_output ? run_failure : status_of(error);
     }
   }
 
   void show_line(std::string_view line) {
     progress_.clear();
     write_text(command_.json ? stderr : stdout, fmt::format("{}\n", line));
-    if (std::ferror(stdout) != 0) stop_requested = true;
+    if (std::ferror(stdout) != 0) request_stop();
   }
 
   std::string show_model_time(double time) const {
-    return compilation_.program().time_unit.name.empty() ? fmt::format("{:.10g}", time)
-           : time < 1                                    ? fmt::format("{:.6g} ms", time * 1000)
-                                                         : fmt::format("{:.6g} s", time);
+    return !has_time_unit_ ? fmt::format("{:.10g}", time)
+           : time < 1      ? fmt::format("{:.6g} ms", time * 1000)
+                           : fmt::format("{:.6g} s", time);
   }
 
   void build() {
     const Stopwatch all;
-    simulation_ = compilation_.instantiate({
-        .seed = command_.seed,
-        .threads = command_.threads,
-        .output_folder = folder_.path(),
-        .may_overwrite = command_.overwrite,
-        .stop = &stop_requested,
-        .on_print = [this](std::string_view line) { show_line(line); },
-        .on_report =
-            [this](const runtime::Result& result) {
-              if (!command_.json) show_line(fmt::format("{} = {}", result.name, result.text));
-            },
-        .on_progress =
-            [this](double time, double fraction) {
-              std::fflush(stdout);
-              progress_.show(show_model_time(time), fraction);
-            },
-    });
-    const Stopwatch building;
-    simulation_->configure();
+    SimulationOptions options{.seed = command_.seed,
+                              .threads = command_.threads,
+                              .output_folder = folder_.path(),
+                              .overwrite = command_.overwrite};
+    options.on_print = [this](std::string_view line) { show_line(line); };
+    if (!command_.json)
+      options.on_report = [this](const Result& result) { show_line(fmt::format("{} = {}", result.name, result.text)); };
+    options.on_progress = [this](double time, double fraction) {
+      std::fflush(stdout);
+      progress_.show(show_model_time(time), fraction);
+    };
+    running = simulation_.emplace(model_, std::move(options)).handle();
+    if (stop_requested) request_stop();
     simulation_->build();
-    build_seconds_ = building.seconds();
-    compilation_.wait_for_code();
-    compile_seconds_ += all.seconds() - build_seconds_;
+    const double seconds = all.seconds();
+    const Summary summary = simulation_->summary();
+    compile_seconds_ += seconds - summary.build_seconds;
+    has_time_unit_ = summary.has_time_unit;
+    if (!summary.is_compiled)
+      write_text(stderr,
+                 "warning: these settings change the model's structure, so part of it is interpreted, which is slow\n"
+                 "help: give them to `nnmc build`\n");
   }
 
-  json::object outcome() const {
-    const runtime::Statistics statistics = simulation_->statistics();
-    // Steps that statements take by themselves are not timed one by one.
-    const double simulate_seconds =
-        compilation_.plan().network.steps_by_itself ? execute_seconds_ : statistics.simulate_seconds;
+  json::object outcome(const Summary& summary) const {
     const auto microseconds = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
-    json::object outcome{{"results", values_of(simulation_->reports())},
-                         {"units", units_of(simulation_->reports())},
-                         {"neurons", statistics.neurons},
-                         {"synapses", statistics.synapses},
-                         {"spikes", statistics.spikes},
-                         {"model_s", statistics.model_time},
+    json::object outcome{{"results", values_of(summary.reports)},
+                         {"units", units_of(summary.reports)},
+                         {"neurons", summary.neurons},
+                         {"synapses", summary.synapses},
+                         {"spikes", summary.spikes},
+                         {"model_s", summary.time},
                          {"compile_s", microseconds(compile_seconds_)},
-                         {"build_s", microseconds(build_seconds_)},
-                         {"simulate_s", microseconds(simulate_seconds)},
+                         {"build_s", microseconds(summary.build_seconds)},
+                         {"simulate_s", microseconds(summary.simulate_seconds)},
                          {"peak_rss_mb", peak_megabytes()},
                          {"folder", folder_.path().string()}};
-    if (!errors_.empty()) outcome["errors"] = describe(errors_, compilation_.sources());
+    if (!errors_.empty()) outcome["errors"] = describe(errors_);
     return outcome;
   }
 
   std::string manifest(std::string_view status) const {
-    const std::vector<runtime::Result> parameters = simulation_->parameters();
-    const std::vector<std::string> files = simulation_->files();
-    const json::object settings{
-        {"set", json::array(command_.compile.settings.begin(), command_.compile.settings.end())},
-        {"parameters", values_of(parameters)},
-        {"units", units_of(parameters)},
-        {"dt_s", simulation_->statistics().dt},
-        {"precision", command_.compile.plan.precision == plan::Precision::F32 ? "f32" : "f64"}};
+    const Summary summary = simulation_->summary();
+    const nnm_item* source = nullptr;
+    json::object imports;
+    for (const nnm_item& item : model_.items()) {
+      if (item.kind != NNM_SOURCE) continue;
+      if (source != nullptr) imports[item.name] = item.text;
+      if (source == nullptr) source = &item;
+    }
+    const json::object settings{{"set", json::array(command_.settings.begin(), command_.settings.end())},
+                                {"parameters", values_of(summary.parameters)},
+                                {"units", units_of(summary.parameters)},
+                                {"dt_s", summary.dt},
+                                {"precision", command_.compile.precision == NNM_F32 ? "f32" : "f64"}};
     json::object manifest{{"format", results_format},
-                          {"version", NNM_VERSION},
+                          {"version", nnm_version()},
                           {"status", status},
-                          {"model", command_.model.string()},
+                          {"model", source->name},
                           {"settings", settings},
-                          {"seed", simulation_->statistics().seed},
-                          {"files", json::array(files.begin(), files.end())}};
-    json::object rest = outcome();
+                          {"seed", summary.seed},
+                          {"files", json::array(summary.files.begin(), summary.files.end())}};
+    json::object rest = outcome(summary);
     rest.erase("folder");
     manifest.insert(rest.begin(), rest.end());
-    manifest["source"] = compilation_.text();
-    manifest["imports"] = compilation_imports();
+    manifest["source"] = source->text;
+    manifest["imports"] = std::move(imports);
     return json_text(manifest, true);
   }
 
-  json::object compilation_imports() const {
-    json::object imports;
-    for (const FileId file : compilation_.other_files())
-      imports[compilation_.sources().name(file)] = compilation_.sources().text(file);
-    return imports;
-  }
-
-  std::string summary() const {
-    const runtime::Statistics statistics = simulation_->statistics();
+  std::string closing_lines(const Summary& summary) const {
     return fmt::format(
         "{}, {}, {} in {} of model time\ncompiled in {}, built in {}, simulated in {}; results are in {}\n",
-        counted(statistics.neurons, "neuron"), counted(statistics.synapses, "synapse"),
-        counted(statistics.spikes, "spike"), show_model_time(statistics.model_time), show_seconds(compile_seconds_),
-        show_seconds(build_seconds_), show_seconds(execute_seconds_), folder_.path().string());
+        counted(summary.neurons, "neuron"), counted(summary.synapses, "synapse"), counted(summary.spikes, "spike"),
+        show_model_time(summary.time), show_seconds(compile_seconds_), show_seconds(summary.build_seconds),
+        show_seconds(execute_seconds_), folder_.path().string());
   }
 
   const Command& command_;
-  Compilation& compilation_;
+  const Model& model_;
   OutputFolder folder_;
   ProgressBar progress_;
-  std::unique_ptr<runtime::Simulation> simulation_;
-  std::vector<Diagnostic> errors_;
+  std::optional<Simulation> simulation_;
+  std::vector<Error::Diagnostic> errors_;
   ExitStatus status_ = success;
+  bool has_time_unit_ = true;
   double compile_seconds_;
-  double build_seconds_ = 0;
   double execute_seconds_ = 0;
 };
 
 }  // namespace
 
-ExitStatus run(const Command& command, Compilation& compilation, double compile_seconds) {
-  try {
-    return Run(command, compilation, compile_seconds).perform();
-  } catch (const WouldOverwrite& refusal) {
-    const Diagnostic error{.kind = "would-overwrite",
-                           .message = refusal.what(),
-                           .advice = "name another folder with `--out`, or pass `--overwrite`"};
-    show_errors(command, compilation.sources(), {&error, 1});
-    return wrong_usage;
-  }
+ExitStatus run(const Command& command, const Model& model, double compile_seconds) {
+  return Run(command, model, compile_seconds).perform();
 }
 
 }  // namespace nnm::cli

@@ -89,7 +89,7 @@ typedef struct nnm_result {
 /* A value for a `param` at the top level of a model. Give `text`, or `array`, or else `value`. */
 typedef struct nnm_setting {
   const char* name;
-  const char* text; /* As for `--set`: "10 ms". */
+  const char* text; /* As for `--set`: "10 ms". If there is no name, "tau=10 ms". */
   double value;
   const nnm_array* array;
   const char* unit; /* Of `value` or `array`; null for plain numbers. */
@@ -140,9 +140,10 @@ NNM_CHECKED static inline nnm_status nnm_compile_text(const char* text, const nn
   return nnm_open(NNM_INTERFACE_VERSION, "<text>", text ? text : "", options, model);
 }
 
-/* The model in a library that `nnmc build` made. Such a library compiles no other. */
-NNM_CHECKED static inline nnm_status nnm_load_built(nnm_model** model) {
-  return nnm_open(NNM_INTERFACE_VERSION, NULL, NULL, NULL, model);
+/* The model in a library that `nnmc build` made. Such a library compiles no other. Of the options, only the
+ * settings count. */
+NNM_CHECKED static inline nnm_status nnm_load_built(const nnm_model_options* options, nnm_model** model) {
+  return nnm_open(NNM_INTERFACE_VERSION, NULL, NULL, options, model);
 }
 
 /* Its simulations stay valid. Takes null. */
@@ -272,8 +273,11 @@ NNM_API NNM_CHECKED nnm_status nnm_define(nnm_simulation* simulation, const char
 typedef struct nnm_summary {
   uint64_t seed;
   double dt, time;
+  bool has_time_unit;
   int64_t neurons, synapses, spikes;
   double bytes; /* What the network needs, as estimated before it is built. */
+  /* Whether all that repeats is machine code by now. Settings that change a built model's structure prevent that. */
+  bool is_compiled;
   double build_seconds, simulate_seconds;
   const nnm_result* parameters;
   size_t parameter_count;

@@ -100,8 +100,11 @@ struct SimulationOptions {
 struct Summary {
   uint64_t seed = 0;
   double dt = 0, time = 0;
+  bool has_time_unit = true;
   int64_t neurons = 0, synapses = 0, spikes = 0;
-  double bytes = 0, build_seconds = 0, simulate_seconds = 0;
+  double bytes = 0;
+  bool is_compiled = false;
+  double build_seconds = 0, simulate_seconds = 0;
   std::vector<Result> parameters = {}, reports = {};
   std::vector<std::string> files = {};
 };
@@ -173,8 +176,10 @@ struct Instance {
     if (!self.attempt([&] { (self.options.*callback)(arguments...); })) nnm_cancel(self.handle);
   }
   void check(nnm_status status) {
-    if (thrown) std::rethrow_exception(std::exchange(thrown, nullptr));
-    detail::check(status);
+    if (!thrown) return detail::check(status);
+    // If the call ended before it saw the callback's cancellation, a run of no steps uses that up.
+    if (status == NNM_OK) status = nnm_step(handle, 0);
+    std::rethrow_exception(std::exchange(thrown, nullptr));
   }
 
   nnm_simulation* handle = nullptr;
@@ -195,10 +200,11 @@ class Model {
     return compile(nnm_compile_text, text.c_str(), options);
   }
   /// The model in a library that `nnmc build` made.
-  static Model built() {
-    nnm_model* model = nullptr;
-    detail::check(nnm_load_built(&model));
-    return Model(model);
+  static Model built(const std::vector<Setting>& settings = {}) {
+    const auto load = [](const char*, const nnm_model_options* options, nnm_model** model) {
+      return nnm_load_built(options, model);
+    };
+    return compile(load, nullptr, {settings});
   }
 
   std::span<const nnm_item> items() const {
@@ -337,10 +343,12 @@ class Simulation {
     return {plain.seed,
             plain.dt,
             plain.time,
+            plain.has_time_unit,
             plain.neurons,
             plain.synapses,
             plain.spikes,
             plain.bytes,
+            plain.is_compiled,
             plain.build_seconds,
             plain.simulate_seconds,
             std::vector<Result>(plain.parameters, plain.parameters + plain.parameter_count),
