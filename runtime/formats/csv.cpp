@@ -49,7 +49,7 @@ double read_cell(const InputFile& file, const Rows& row, size_t column, char mar
 }
 
 std::vector<double> read_values(const InputFile& file, std::string_view text, Rows row,
-                                const std::vector<size_t>& columns) {
+                                const std::vector<size_t>& columns, bool has_header) {
   const char mark = find_decimal_mark(file, text, row);
   const auto most_rows = static_cast<double>(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
   const double most_values =
@@ -59,6 +59,9 @@ std::vector<double> read_values(const InputFile& file, std::string_view text, Ro
   values.reserve(static_cast<size_t>(most_values));
   const int64_t first_line = row.line();
   do {
+    if (columns.size() == 1 && row.empty_line() != 0 && (has_header || !values.empty()))
+      file.refuse(row.empty_line(), "the only column has no value here, which could be a missing one or an empty row",
+                  "write the value, or `nan`, or delete the line");
     for (const size_t column : columns) values.push_back(read_cell(file, row, column, mark));
     if (row.cells().size() == columns.size()) continue;
     const size_t filled = row.cells().size() - std::ranges::count(row.cells(), "");
@@ -75,7 +78,8 @@ LoadedArray read_csv(InputFile& file) {
   const std::string text = read_text(file, not_an_array);
   Layout layout = find_layout(file, text);
   LoadedArray array{.columns = std::move(layout.names)};
-  if (layout.first_row) array.values = read_values(file, text, *layout.first_row, layout.columns);
+  if (layout.first_row)
+    array.values = read_values(file, text, *layout.first_row, layout.columns, !array.columns.empty());
   const auto width = static_cast<int64_t>(layout.columns.size());
   array.shape = {std::ssize(array.values) / width};
   if (width > 1) array.shape.push_back(width);

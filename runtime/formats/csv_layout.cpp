@@ -19,9 +19,17 @@ bool holds_only_numbers(const Rows& row) {
   return std::ranges::all_of(row.cells(), [](std::string_view cell) { return cell.empty() || is_number(cell); });
 }
 
+/// Of ASCII, or of the Arabic, Persian, Devanagari, Bengali, Thai or full-width forms.
+bool is_digit(char32_t character) {
+  constexpr std::u32string_view zeros = U"0\u0660\u06F0\u0966\u09E6\u0E50\uFF10";
+  return std::ranges::any_of(zeros, [&](char32_t zero) { return character >= zero && character <= zero + 9; });
+}
+
 bool begins_like_number(std::string_view cell) {
-  const size_t digit = cell.find_first_of("0123456789");
-  return digit != std::string_view::npos && cell.find_first_not_of("+-.,'\"$(<>~ ") == digit;
+  constexpr std::u32string_view may_lead = U"+-.,'\"$(<>~ ±−–≈≤≥€£¥＋－．，（\u3000";
+  const std::u32string text = boost::locale::conv::utf_to_utf<char32_t>(std::string(cell));
+  const size_t first = text.find_first_not_of(may_lead);
+  return first != std::u32string::npos && is_digit(text[first]);
 }
 
 bool could_be_data(const Rows& row) {

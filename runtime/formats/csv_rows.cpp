@@ -39,6 +39,7 @@ size_t closing_quote(std::string_view text) {
 }  // namespace
 
 bool Rows::advance() {
+  empty_line_ = 0;
   while (!rest_.empty()) {
     cells_.clear();
     line_ = next_line_;
@@ -51,6 +52,7 @@ bool Rows::advance() {
     }
     take_line_end();
     if (width() > 0) return true;
+    if (empty_line_ == 0 && !cells_.empty()) empty_line_ = line_;
   }
   return false;
 }
@@ -79,7 +81,8 @@ std::string_view Rows::take_cell() {
 }
 
 void Rows::take_line_end() {
-  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  // A CRLF that was written to a text file on Windows has two CRs.
+  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\r\n") ? 3 : rest_.starts_with("\r\n") ? 2 : 1);
   ++next_line_;
 }
 

@@ -19,6 +19,8 @@ class Rows {
   /// How many cells there are up to the last that is not empty.
   size_t width() const;
   int64_t line() const { return line_; }
+  /// The first empty line that the last move passed over, or 0.
+  int64_t empty_line() const { return empty_line_; }
   char separator() const { return separator_; }
 
  private:
@@ -29,6 +31,7 @@ class Rows {
   char separator_;
   std::vector<std::string_view> cells_;
   int64_t line_ = 0;
+  int64_t empty_line_ = 0;
   int64_t next_line_ = 1;
 };
 

@@ -48,12 +48,19 @@ TEST(Csv, ReadsUtf16) {
 }
 
 TEST(Csv, OneColumnHasRankOne) {
-  for (const char* text : {"1.5\n2\n", "rate in Hz\n1.5\n\n2\n", "r;\n1,5\n2\n", "r\n\"1,5\"\n2\n", "r,\n1.5,\n2,\n"}) {
+  for (const char* text : {"1.5\n2\n", "\nrate in Hz\n1.5\n# more\n2\n\n", "r\r\r\n1.5\r\r\n2\r\r\n", "r;\n1,5\n2\n",
+                           "r\n\"1,5\"\n2\n", "r,\n1.5,\n2,\n"}) {
     const LoadedArray array = read_bytes(text);
     EXPECT_EQ(array.shape, Shape{2}) << text;
     EXPECT_EQ(array.values, (Values{1.5, 2})) << text;
   }
   EXPECT_EQ(read_bytes("1,5\n").shape, (Shape{1, 2}));
+}
+
+TEST(Csv, AGapInTheOnlyColumnIsNotClosed) {
+  expect_refusal("1\n2\n\n4\n", "line 3: the only column has no value");
+  expect_refusal("rate\r\n1\r\n\"\"\r\n3\r\n", "line 3: the only column has no value");
+  expect_refusal("rate;\n;\n2;\n", "line 2: the only column has no value");
 }
 
 TEST(Csv, ReadsRecordings) {
@@ -95,6 +102,11 @@ TEST(Csv, ABadRowIsNotTakenForAHeaderOrComment) {
   expect_refusal("rate\nabout 5\n4\n", "line 2: `about 5`");
   expect_refusal("1,,3\n4,,6\n", "line 1: column 2 has no value");
   expect_refusal("1.2.3\n4\n", "line 1: `1.2.3`");
+  for (const std::string first : {"１２", "－１．５", "٤٢", "−5 mV", "€5"}) {
+    expect_refusal(first + "\n4\n", "line 1: `" + first);
+    expect_refusal("rate\n" + first + "\n4\n", "line 2: `" + first);
+  }
+  EXPECT_EQ(read_bytes("電位１\n4\n").values, Values{4});
   expect_refusal("x,y\n1,2\n#DIV/0!,4\n", "line 3: `#DIV/0!`");
 }
 
