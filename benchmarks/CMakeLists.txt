@@ -9,6 +9,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(ceiling PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
 
-foreach(program bandwidth trials)
+foreach(program bandwidth td_gammon trials)
   add_executable(plain_${program} EXCLUDE_FROM_ALL plain/${program}.cpp)
 endforeach()
