@@ -120,7 +120,9 @@ void Emitter::emit_control(const Instruction& instruction) {
     continue_in(after);
   } else {
     continue_if(ir_.CreateNot(condition), after, Odds::Rare);
-    fail(instruction, [&](ValueId id) { return values_[id]; });
+    // Converting a detail afresh keeps that work off the usual path.
+    fail(instruction,
+         [&](ValueId id) { return kernel_[id].op == Op::Convert ? emit_value(kernel_[id]) : values_[id]; });
     ir_.SetInsertPoint(after);
   }
 }

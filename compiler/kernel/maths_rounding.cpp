@@ -1,4 +1,5 @@
 // Rounding, signs and floored division.
+#include <bit>
 #include <cmath>
 
 #include "compiler/kernel/maths.h"
@@ -12,9 +13,18 @@ struct Division {
   Value remainder;
 };
 
+/// The kernels' shift is unsigned, so it works on the distance from the least integer.
+Division divide_by_power_of_two(Value a, int exponent) {
+  constexpr uint64_t sign = uint64_t{1} << 63;
+  return {((a ^ INT64_MIN) >> exponent) - static_cast<int64_t>(sign >> exponent), a & ((int64_t{1} << exponent) - 1)};
+}
+
 /// Exact while the quotient fits in a float's digits. The estimate can be 1 too large, but never too small.
 Division divide(Value a, Value b) {
   const bool is_integer = a.type() == Type::I64;
+  if (const Instruction& divisor = (*b.builder)[b]; is_integer && divisor.op == Op::Constant && divisor.immediate > 0)
+    if (const auto bits = static_cast<uint64_t>(divisor.immediate); std::has_single_bit(bits))
+      return divide_by_power_of_two(a, std::countr_zero(bits));
   const Value estimate = is_integer ? a / b : floor(a / b);
   // An infinite divisor must not be multiplied by 0.
   const Value rest = is_integer ? a - estimate * b : select(equal(estimate, 0), a, multiply_add(-estimate, b, a));

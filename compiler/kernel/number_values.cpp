@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "compiler/kernel/simplify.h"
 
@@ -63,7 +64,8 @@ class Numbering {
 
   bool has_no_effect(const Instruction& instruction) const {
     if (instruction.op == Op::If || instruction.op == Op::Leave) return is_always(instruction.operands[0], false);
-    return instruction.op == Op::Check && is_always(instruction.operands[0], true);
+    return instruction.op == Op::Check &&
+           (is_always(instruction.operands[0], true) || checked_.contains(instruction.operands[0]));
   }
 
   bool has_varying_operand(const Instruction& instruction) const {
@@ -84,6 +86,7 @@ class Numbering {
     const Op op = instruction.op;
     // A loop's body may follow its own stores.
     if (op == Op::Store || op == Op::Append || op == Op::Call || op == Op::Loop || op == Op::Lanes) ++memory_version_;
+    if (op == Op::Check) checked_.insert(instruction.operands[0]);
     const bool is_rare = instruction.is_rare_branch();
     if (op != Op::Local && op != Op::Lanes && op != Op::Append) instruction.varying = has_varying_operand(instruction);
     const size_t depth = scopes_.size() - 1;
@@ -94,6 +97,7 @@ class Numbering {
           {.repeats = op != Op::If, .outermost_reach = is_rare ? depth + 1 : scopes_[depth].outermost_reach});
       rewrite(source_[old_id].body);
       for (const ValueId inner : scopes_.back().block) {
+        if (result_[inner].op == Op::Check) checked_.erase(result_[inner].operands[0]);
         result_[inner].op == Op::Load ? loads_.erase(result_[inner]) : known_.erase(result_[inner]);
       }
       result_[id].body = std::move(scopes_.back().block);
@@ -144,7 +148,8 @@ class Numbering {
   std::vector<Scope> scopes_;
   boost::unordered_flat_map<Instruction, ValueId> known_;  ///< The pure values of the open scopes.
   boost::unordered_flat_map<Instruction, KnownLoad> loads_;
-  size_t memory_version_ = 1;  ///< Goes up wherever memory may change.
+  boost::unordered_flat_set<ValueId> checked_;  ///< The conditions that have passed a check in the open scopes.
+  size_t memory_version_ = 1;                   ///< Goes up wherever memory may change.
 };
 
 }  // namespace

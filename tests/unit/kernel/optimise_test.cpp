@@ -42,6 +42,22 @@ TEST(Optimise, SharesWhatIsComputedFromTwoLoadsOfOnePlace) {
   EXPECT_EQ(std::ranges::count(kernel.instructions, Op::Sqrt, &Instruction::op), 1);
 }
 
+TEST(Optimise, RepeatsACheckOnlyWhereItMayNotHaveRun) {
+  const Kernel kernel = optimised([](Builder& b) {
+    const Value x = argument(b, Type::F64, 1);
+    const Value is_positive = x > 0;
+    b.when(x < 1, [&] { b.check(is_positive, 0); });
+    b.check(is_positive, 1);
+    b.when(x < 2, [&] { b.check(is_positive, 2); });
+    b.check(is_positive, 3);
+  });
+  std::vector<int64_t> kept;
+  walk(kernel, kernel.body, [&](ValueId id) {
+    if (kernel[id].op == Op::Check) kept.push_back(kernel[id].immediate);
+  });
+  EXPECT_EQ(kept, (std::vector<int64_t>{0, 1}));
+}
+
 TEST(Optimise, KeepsWhatOnlyLooksLikeAnIdentity) {
   const Kernel kernel = optimised([](Builder& b) { give(b, (argument(b, Type::F64, 1) + 0.0) / 3 * 0.0); });
   for (const char* text : {"add", "divide", "multiply"}) EXPECT_NE(print(kernel).find(text), std::string::npos) << text;
