@@ -30,9 +30,11 @@ void initialise_llvm() {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw_failure(reason); });
-  // LLVM's scheduler would undo `interleave`, and takes up to a fifth of the time to compile.
+  // LLVM's scheduler would undo `interleave`, and takes up to a fifth of the time to compile. Merging the tails of
+  // blocks compares every failed check with every other, and only makes them smaller.
   const auto& options = llvm::cl::getRegisteredOptions();
-  if (llvm::cl::Option* scheduler = options.lookup("enable-misched")) scheduler->addOccurrence(0, "", "false");
+  for (const char* name : {"enable-misched", "enable-tail-merge"})
+    if (llvm::cl::Option* option = options.lookup(name)) option->addOccurrence(0, "", "false");
 }
 
 std::string host_features() {
