@@ -13,6 +13,34 @@ namespace nnm::plan {
 
 using runtime::NetworkService;
 
+namespace {
+
+/// Whether a condition is one number that holds or fails for a whole run, such as a stage of training.
+bool is_decided_ahead(const model::Model& model, ExprId condition) {
+  return !model::changes_while_running(model, condition) && !model::varies_by_element(model, condition) &&
+         !model.expressions.contains(condition, [](const model::Expr& part) { return part.rank > 0; });
+}
+
+/// The time to compile a kernel grows faster than its length, so a step of many passes becomes several routines.
+Block cut_if_long(Composer& make, Block step) {
+  constexpr int most_passes = 16;
+  constexpr ptrdiff_t statements_in_a_part = 12;
+  int passes = 0;
+  model::for_each_statement(step, [&](const model::Statement& statement) {
+    const auto* invoke = std::get_if<model::Invoke>(&statement.node);
+    passes += invoke != nullptr && (invoke->routine & operation_flag) != 0 ? 1 : 0;
+  });
+  if (passes <= most_passes) return step;
+  Block calls;
+  for (auto first = step.begin(); first != step.end();) {
+    const auto last = std::ranges::next(first, statements_in_a_part, step.end());
+    calls.push_back(make.invoke(make.add_routine("part of a step", Block(std::exchange(first, last), last))));
+  }
+  return calls;
+}
+
+}  // namespace
+
 Network::Network(model::Model& model, Plan& plan, const Options& options, Diagnostics& diagnostics)
     : make(model, plan.network), fresh(make), options(options), diagnostics(diagnostics), plan_(plan) {
   model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {
@@ -105,8 +133,31 @@ void Network::snapshot(Block& code, Block& before, bool in_place, bool all_may_c
     add_statement(make.assign(copy, id), before);
     return copy;
   });
+  // What only a branch reads is prepared only if that is taken.
+  struct Branch {
+    ExprId condition;
+    Block* place;
+    Block body;
+  };
+  std::vector<Branch> branches;
+  for (model::Statement& statement : code)
+    if (auto* each = std::get_if<model::If>(&statement.node); each && is_decided_ahead(model, each->condition)) {
+      branches.push_back({each->condition, &each->if_true, std::exchange(each->if_true, {})});
+      branches.push_back({make.apply(Op::Not, {each->condition}), &each->if_false, std::exchange(each->if_false, {})});
+    }
   keep(code);
   fresh.ensure(code, before);
+  for (auto& [condition, place, body] : branches) {
+    Block preparation;
+    if (!body.empty()) snapshot(body, preparation, in_place, all_may_change);
+    *place = std::move(body);
+    if (preparation.empty()) continue;
+    // It runs once in any case, so that the copies exist for the loads that are hoisted out of the branch.
+    const ExprId is_first = make.global("is unprepared", Type::Bool);
+    model.settings.push_back(make.assign(is_first, make.boolean(true)));
+    preparation.push_back(make.assign(is_first, make.boolean(false)));
+    before.push_back(make.when(make.apply(Op::Or, {condition, is_first}), std::move(preparation)));
+  }
 }
 
 void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {
@@ -313,7 +364,8 @@ void Network::compose_steps() {
   fresh.expire(changed_by_kernels, expiry);
   after.insert(after.begin(), expiry.begin(), expiry.end());
   if (synapses_.empty() && lockstep_.empty()) return;
-  make.plan.routines[before_step_].body = std::move(before);
+  Block parts = cut_if_long(make, std::move(before));
+  make.plan.routines[before_step_].body = std::move(parts);
   make.plan.before_step = before_step_;
   if (!after.empty()) make.plan.after_step = make.add_routine("after step", std::move(after));
 }
