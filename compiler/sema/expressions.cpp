@@ -235,10 +235,29 @@ Value evaluate_name(Scope& scope, const ast::Name& name) {
   return look_up(scope, name);
 }
 
+bool compares_with_text(const ast::Expr& condition) {
+  const auto* binary = condition.as<ast::Binary>();
+  return binary != nullptr && (binary->left->as<ast::Text>() != nullptr || binary->right->as<ast::Text>() != nullptr);
+}
+
+/// Both sides of a choice between numbers are checked, so that a mistake shows whatever the settings. One that is made
+/// by text, or between other things, is part of the model's structure, and its other side need not make sense.
 Value evaluate_conditional(Scope& scope, const ast::Conditional& node) {
+  Context& context = scope.context;
   const Operand condition = evaluate_operand(scope, *node.condition);
-  Branch if_true = evaluate_branch(scope, *node.if_true);
-  return choose_branch(scope, condition, std::move(if_true), evaluate_branch(scope, *node.if_false));
+  const auto known = context.model.expressions.constant(condition.expr);
+  const bool is_decided = known && context.model[condition.expr].type == Type::Bool;
+  const bool starts_with_false = is_decided && *known == 0;
+  const ast::Expr& first = starts_with_false ? *node.if_false : *node.if_true;
+  if (is_decided && compares_with_text(*node.condition)) return evaluate(scope, first);
+
+  Value value;
+  model::Block calls = collect_calls(scope, [&](Scope& inside) { value = evaluate(inside, first); });
+  if (is_decided && calls.empty() && !std::holds_alternative<Quantity>(value)) return value;
+  Branch one{as_operand(context, value, first.span), std::move(calls)};
+  Branch other = evaluate_branch(scope, starts_with_false ? *node.if_true : *node.if_false);
+  if (starts_with_false) std::swap(one, other);
+  return choose_branch(scope, condition, std::move(one), std::move(other));
 }
 
 Value dispatch(Scope& scope, const ast::Expr& expr) {
