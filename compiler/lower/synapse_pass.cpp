@@ -15,17 +15,6 @@ namespace {
 /// A sum along a row is kept as this many partial sums at every vector width, so that its rounding is always the same.
 /// A listed row takes a register for each lane's index, so it has fewer.
 constexpr int64_t partial_sums_of_matrix = 16, partial_sums_of_list = 8;
-/// They are added in vector lanes until this many are left.
-constexpr int64_t last_sums = 4;
-
-/// Adds the second half of some terms to the first, until one is left. `count` is a power of two.
-Value add_in_pairs(int64_t count, const std::function<Value(int64_t)>& term) {
-  Values sums;
-  for (int64_t place = 0; place < count; ++place) sums.push_back(term(place));
-  for (int64_t half = count / 2; half > 0; half /= 2)
-    for (int64_t place = 0; place < half; ++place) sums[place] = sums[place] + sums[place + half];
-  return sums[0];
-}
 
 /// The synapses of one neuron.
 struct Row {
@@ -219,8 +208,6 @@ class PassWriter {
     const Value total =
         out_.local(scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron));
     const Value chunks = row.length / partial_sums;
-    const Value done = chunks * partial_sums;
-    const Value rest = row.length - done;
     values_.when(chunks > 0, [&] {
       const SlotIndex first = linker_.program.slot_count;
       linker_.program.slot_count += partial_sums;
@@ -229,23 +216,17 @@ class PassWriter {
       values_.lanes(out_.integer(0), out_.integer(partial_sums), [&](Value lane) {
         const Value part = out_.local(out_.constant(type, 0));
         values_.count(chunks, [&](Value chunk) { out_.set(part, out_.get(part) + term(chunk * partial_sums, lane)); });
-        // A matrix ends its row with a chunk that overlaps the one before, and leaves out the terms that it repeats.
-        if (connection_.is_matrix)
-          values_.when(rest > 0, [&] {
-            const Value is_new = lane >= partial_sums - rest;
-            out_.set(part, out_.get(part) + select(is_new, term(row.length - partial_sums, lane), 0));
-          });
         out_.store(parts, lane, out_.get(part));
       });
-      const auto sum_at = [&](Value place) { return out_.load(type, parts, place); };
-      values_.lanes(out_.integer(0), out_.integer(last_sums), [&](Value lane) {
-        out_.store(parts, lane,
-                   add_in_pairs(partial_sums / last_sums, [&](int64_t k) { return sum_at(lane + k * last_sums); }));
-      });
-      out_.set(total, out_.get(total) + add_in_pairs(last_sums, [&](int64_t k) { return sum_at(out_.integer(k)); }));
+      std::vector<Value> sums;
+      sums.reserve(partial_sums);
+      for (int64_t lane = 0; lane < partial_sums; ++lane) sums.push_back(out_.load(type, parts, out_.integer(lane)));
+      for (size_t half = sums.size() / 2; half > 0; half /= 2)
+        for (size_t lane = 0; lane < half; ++lane) sums[lane] = sums[lane] + sums[lane + half];
+      out_.set(total, out_.get(total) + sums[0]);
     });
-    const Value left = connection_.is_matrix ? select(chunks > 0, 0, rest) : rest;
-    values_.count(left, [&](Value place) { out_.set(total, out_.get(total) + term(done, place)); });
+    const Value done = chunks * partial_sums;
+    values_.count(row.length - done, [&](Value place) { out_.set(total, out_.get(total) + term(done, place)); });
     out_.store(destination(scatter), row.neuron, out_.get(total));
   }
 
