@@ -66,6 +66,7 @@ class Machine {
   }
   /// If not, `poll` does nothing, so that a simulation stops only where it can go on from.
   void set_stops_anywhere(bool stops) { stops_anywhere_ = stops; }
+  bool stops_anywhere() const { return stops_anywhere_; }
 
   void set_host_mode(uint64_t mode) { host_mode_ = mode; }
   /// Calls one of the options' callbacks, if it is set, in the host's floating-point mode.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/arrays.h"
+#include "runtime/checkpoint/checkpoints.h"
 #include "runtime/functions/compute.h"
 #include "runtime/functions/synapse_copies.h"
 #include "runtime/output/text.h"
@@ -39,6 +40,7 @@ struct Simulation::State {
 
   [[gnu::always_inline]] inline void serve(Service service, Slot* arguments);
   void report(const ReportInfo& info);
+  void save_or_restore(Service service, const std::filesystem::path& path, std::optional<SiteIndex> site);
 
   /// Runs one of the three stages in the simulation's floating-point mode.
   template <class Stage>
@@ -64,6 +66,7 @@ struct Simulation::State {
   Recordings recordings;
   std::unique_ptr<Network> network;
   std::unique_ptr<Runner> runner;
+  std::unique_ptr<Checkpoints> checkpoints;
   Layout layout;
   Schedule schedule;
   std::vector<Result> reports;
@@ -119,8 +122,20 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
     case Service::Network:
       arguments[0].integer = existing(runner).serve(static_cast<NetworkService>(integer(0)), arguments + 1);
       return;
+    case Service::Save:
+    case Service::Restore: {
+      const std::filesystem::path folder = show_text(machine, program.texts[number(0)]);
+      return save_or_restore(service, folder / show_text(machine, program.texts[number(1)]), number(2));
+    }
     case Service::Count: return;
   }
+}
+
+void Simulation::State::save_or_restore(Service service, const std::filesystem::path& path,
+                                        std::optional<SiteIndex> site) {
+  copies.write_back(existing(network));
+  copies.clear();
+  service == Service::Save ? existing(checkpoints).save(path, site) : existing(checkpoints).restore(path, site);
 }
 
 void Simulation::State::report(const ReportInfo& info) {
@@ -160,6 +175,8 @@ const Schedule& Simulation::build() {
     state.copies.clear();
     state.layout = state.network->layout();
     state.runner = std::make_unique<Runner>(state.machine, *state.network, state.recordings);
+    state.checkpoints =
+        std::make_unique<Checkpoints>(state.machine, *state.network, state.arrays, *state.runner, state.recordings);
     state.schedule = state.runner->scheduler().describe();
   });
   return state.schedule;
@@ -203,6 +220,14 @@ void Simulation::call(KernelIndex kernel, Slot* arguments) {
   if (state.copies.empty()) return;
   state.copies.write_back(*state.network);
   state.copies.clear();
+}
+
+void Simulation::save(const std::filesystem::path& path) {
+  state_->perform([&] { state_->save_or_restore(Service::Save, path, std::nullopt); });
+}
+
+void Simulation::restore(const std::filesystem::path& path) {
+  state_->perform([&] { state_->save_or_restore(Service::Restore, path, std::nullopt); });
 }
 
 Statistics Simulation::statistics() const {

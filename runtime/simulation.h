@@ -88,6 +88,9 @@ class Simulation {
   const Schedule& build();
   /// Runs the statements. However that ends, the recordings are whole up to the last good step.
   void execute();
+  /// What the statements `save` and `restore` do, at any time after `build`. A refused file changes nothing.
+  void save(const std::filesystem::path& path);
+  void restore(const std::filesystem::path& path);
   /// The two halves of `execute`, for a host that goes on in between.
   void run_statements();
   void finish();

@@ -34,6 +34,7 @@ enum class ArrayFunction : uint8_t {
   IntervalCv,   ///< (times, indices, neurons, start, stop) -> for each neuron; NaN if it has under two intervals.
   Load,         ///< ().
   Table,        ///< () -> a vector that the compiler supplies.
+  Host,         ///< (arguments..., the result's extents...) -> what the host's function of that name gives.
 };
 
 }  // namespace nnm::runtime

@@ -20,6 +20,7 @@ class Linker {
   SlotIndex new_slot() { return program.slot_count++; }
   /// Counts the executions of the statement that holds a draw.
   SlotIndex counter_of(model::SiteId site);
+  const std::map<model::SiteId, SlotIndex>& counters() const { return counters_; }
 
   runtime::Field field_of(model::VariableId variable) const {
     return {slot_of(variable), static_cast<uint8_t>(kernel::size_in_bytes(storage_type(variable)))};

@@ -6,6 +6,7 @@
 
 #include "compiler/kernel/optimise.h"
 #include "compiler/lower/cable_kernel.h"
+#include "compiler/lower/checkpoints.h"
 #include "compiler/lower/network.h"
 #include "compiler/lower/statements.h"
 #include "compiler/lower/step_kernel.h"
@@ -196,6 +197,7 @@ Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const
   lower_routines(linker);
   // Last, so that the values of parameters change no other kernel, whose machine code can then be shared.
   program.configure = lower_statements(linker, "configure", Phase::Setup, model.settings);
+  describe_checkpoint(linker);
   Lowered lowered = linker.take();
   lowered.entries = std::move(lowered_entries);
   return lowered;

@@ -38,7 +38,7 @@ bool can_change(const model::Model& model, uint32_t procedure, ExprId array) {
   if (model[array].op == Op::Reshape) return can_change(model, procedure, model[array].operands[0]);
   if (model[array].op != Op::Read) return is_fetched(model, model[array]);
   const model::VariableId variable = model[array].variable();
-  if (model[variable].role == model::Variable::Role::Internal) return true;
+  if (model[variable].role == model::Variable::Role::Internal || model::may_be_restored(model, variable)) return true;
   std::set<uint32_t> callees = reached_from(model, procedure);
   callees.insert(procedure);
   return std::ranges::any_of(callees, [&](uint32_t number) {
@@ -133,6 +133,7 @@ void keep_variables_at_hand(Evaluator& values, const model::Block& block,
   for (const model::Procedure& procedure : model.procedures)
     for (const model::VariableId variable : model::assigned_variables(model, procedure.body))
       if (std::ranges::count(procedure.locals, variable) == 0) own.erase(variable);
+  std::erase_if(own, [&](model::VariableId variable) { return model::may_be_restored(model, variable); });
   own.insert(parameters.begin(), parameters.end());
   for (const model::VariableId variable : mentioned)
     if (!model[variable].group && own.contains(variable)) values.keep_at_hand(variable);

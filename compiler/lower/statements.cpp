@@ -83,6 +83,9 @@ void StatementCode::perform(const model::Statement& statement) {
   } else if (const auto* array = std::get_if<model::Write>(&node)) {
     runtime::WriteInfo info{text_of(array->name), publish(values, array->value, array->unit), out.linker.site(span)};
     out.service(Service::Write, {out.integer(add_entry(program.writes, std::move(info)))});
+  } else if (const auto* checkpoint = std::get_if<model::Checkpoint>(&node)) {
+    out.service(checkpoint->restores ? Service::Restore : Service::Save,
+                {add_text({{checkpoint->folder}}), add_text(checkpoint->name), out.site(span)});
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
     out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
   } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {

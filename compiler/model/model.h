@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/model/lasting.h"
 #include "compiler/model/statement.h"
 
 namespace nnm::model {
@@ -192,6 +193,8 @@ struct Model {
   Block initialise;                    ///< Gives neurons their first values, and makes synapses.
   Block statements;
   std::deque<Procedure> procedures;
+  std::map<VariableId, Lasting> lasting;  ///< What a checkpoint keeps.
+  Block after_restore;
 
   const Expr& operator[](ExprId id) const { return expressions[id]; }
   Variable& operator[](VariableId id) { return variables[static_cast<size_t>(id)]; }

@@ -176,6 +176,7 @@ class Printer {
     const std::string title = text(node.name);
     line("report {} = {}", title, text(node.value));
   }
+  void statement(const Checkpoint& node) { line("{} \"{}\"", node.restores ? "restore" : "save", text(node.name)); }
   void statement(const Write& node) {
     const std::string title = text(node.name);
     line("write \"{}\", {}", title, text(node.value));

@@ -93,6 +93,13 @@ struct Write {
   ExprId value;
   UnitId unit{};
 };
+/// `save` or `restore`.
+struct Checkpoint {
+  bool restores = false;
+  std::string folder;  ///< Where a relative name starts from.
+  Text name;
+  std::optional<std::string> known_path;  ///< If it is known before the run.
+};
 struct RecordSpikes {
   std::string name;
   GroupId group;
@@ -146,7 +153,7 @@ struct Call {
 struct Statement {
   Span span;
   std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Refuse, Report, RecordSpikes, RecordValues, Each,
-               SetClock, Connect, Send, ClearSpikes, Invoke, Call, Write>
+               SetClock, Connect, Send, ClearSpikes, Invoke, Call, Write, Checkpoint>
       node;
 };
 

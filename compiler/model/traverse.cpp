@@ -41,6 +41,8 @@ struct Roots {
       of(part.text);
     } else if constexpr (std::is_same_v<Kind, Report> || std::is_same_v<Kind, Write>) {
       of(part.name, part.value);
+    } else if constexpr (std::is_same_v<Kind, Checkpoint>) {
+      of(part.name);
     } else if constexpr (std::is_same_v<Kind, Call>) {
       of(part.arguments);
     } else if constexpr (std::is_same_v<Kind, RecordSpikes>) {

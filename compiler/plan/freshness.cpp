@@ -64,6 +64,10 @@ void Freshness::expire_timed(Block& out) {
     if (entry.is_timed) out.push_back(make_.assign(entry.is_stale, make_.boolean(true)));
 }
 
+void Freshness::expire_all(Block& out) {
+  for (const Entry& entry : entries_) out.push_back(make_.assign(entry.is_stale, make_.boolean(true)));
+}
+
 void Freshness::expire(const std::set<VariableId>& changed, Block& out) {
   for (const Entry& entry : entries_)
     if (std::ranges::any_of(entry.reads, [&](VariableId read) { return changed.contains(read); }))

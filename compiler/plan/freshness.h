@@ -26,6 +26,7 @@ class Freshness {
   bool depends_on_itself(size_t derived) const { return entries_[derived].is_circular; }
   /// After `finish`, these append what marks as out of date all that follows the time, or some variables.
   void expire_timed(Block& out);
+  void expire_all(Block& out);
   void expire(const std::set<VariableId>& changed, Block& out);
 
  private:

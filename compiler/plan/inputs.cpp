@@ -247,6 +247,14 @@ void Network::define_histories() {
   }
 }
 
+Block Network::allocate_history(const History& history) {
+  const ExprId longest = synapses_.at(history.connection)->extreme_steps(history.delay, model::Reduction::Max);
+  const model::Expr& values = make.model[history.values];
+  return {make.assign(history.depth, make.apply(Op::Add, {longest, make.integer(1)})),
+          make.assign(history.rows,
+                      make.fill(make.zero(values.type), std::array{history.depth, make.size_of(values.group())}))};
+}
+
 void Network::start_histories(Block& out, std::optional<VariableId> changed_delay) {
   for (const History& history : histories_) {
     if (changed_delay && *changed_delay != make.id(history.delay)) continue;
@@ -254,13 +262,8 @@ void Network::start_histories(Block& out, std::optional<VariableId> changed_dela
     Synapses& synapses = *synapses_.at(history.connection);
     const ExprId longest = synapses.extreme_steps(history.delay, model::Reduction::Max);
     const ExprId is_start = make.apply(Op::Equal, {make.leaf(Op::Step), make.integer(0)});
-    const model::Expr& values = make.model[history.values];
-    const ExprId zero = make.zero(values.type);
     out.push_back(make.assign(history.shortest, synapses.extreme_steps(history.delay, model::Reduction::Min)));
-    out.push_back(make.when(
-        is_start,
-        {make.assign(history.depth, make.apply(Op::Add, {longest, make.integer(1)})),
-         make.assign(history.rows, make.fill(zero, std::array{history.depth, make.size_of(values.group())}))}));
+    out.push_back(make.when(is_start, allocate_history(history)));
     fresh.expire_timed(out);
     out.push_back(
         make.refuse_unless(make.apply(Op::Less, {longest, history.depth}), history.span, "bad-duration",

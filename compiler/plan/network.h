@@ -24,6 +24,8 @@ class Network {
   void adopt(GroupId population, PopulationPlan& plan);
   /// Puts the step together, and makes statements keep derived values up to date.
   void finish();
+  /// Comes last.
+  void plan_checkpoints();
 
   /// Appends to `before` what keeps the changing values of other elements that `code` reads, and what brings its
   /// inputs up to date. `code` then reads those. With `in_place`, it goes on reading neurons' variables directly.
@@ -70,6 +72,11 @@ class Network {
   void define_sums();
   void define_histories();
   void start_histories(Block& out, std::optional<VariableId> changed_delay);
+  /// Gives it room for its longest delay.
+  Block allocate_history(const History& history);
+
+  // checkpoints.cpp
+  void resume_histories(Block& out);
 
   // lockstep.cpp
   void find_lockstep();

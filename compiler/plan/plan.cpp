@@ -210,6 +210,7 @@ std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagn
     if (model[id].population() != nullptr) plan.populations.emplace(id, PopulationPlanner(model, id).make(network));
   }
   network.finish();
+  network.plan_checkpoints();
   for (auto& [id, population] : plan.populations) choose_watched(model, *model[id].population(), population);
   return diagnostics.empty() ? std::optional(std::move(plan)) : std::nullopt;
 }

@@ -8,6 +8,7 @@
 
 #include "compiler/model/model.h"
 #include "runtime/abi.h"
+#include "runtime/checkpoint/info.h"
 
 namespace nnm::plan {
 
@@ -107,6 +108,26 @@ struct SynapseLayout {
   std::vector<Choice> choices;
 };
 
+/// Where a checkpoint finds what the plan has rearranged. `runtime::CheckpointInfo` describes the routines.
+struct CheckpointPlan {
+  struct Lazy {
+    model::VariableId updated{};
+    std::vector<model::VariableId> fields;
+  };
+  struct Delayed {
+    std::string name;
+    model::VariableId rows{}, newest{}, depth{};
+  };
+
+  std::map<model::VariableId, runtime::Assigned> assigned;
+  /// The synapses' variables that are kept in a field of the neurons at one end.
+  std::map<model::VariableId, std::pair<model::Side, model::VariableId>> moved;
+  std::vector<Lazy> lazy;
+  std::map<model::GroupId, model::VariableId> caught_up_at;
+  std::vector<Delayed> delayed;
+  std::optional<uint32_t> settle, catch_up, resume;
+};
+
 struct NetworkPlan {
   struct Tap {
     model::GroupId population{}, connection{};
@@ -125,6 +146,7 @@ struct NetworkPlan {
   std::map<model::GroupId, SynapseLayout> layouts;
   std::vector<Tap> taps;
   std::vector<Queue> queues;
+  CheckpointPlan checkpoint;
   /// The flags to set when a variable is assigned, so that what was derived from it is made again.
   std::map<model::VariableId, std::vector<model::VariableId>> dependents;
 };

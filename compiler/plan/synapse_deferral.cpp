@@ -83,17 +83,13 @@ void Synapses::choose_deferral() {
     deferral.effect = std::move(effect);
   }
 
-  for (const auto& [local, value] : deferral.columns) {
-    const Type type = model_[local].type;
-    const ExprId never = type == Type::Real ? make_.real(-1) : make_.zero(type);
-    setup_.push_back(
-        make_.assign(deferral.logs.emplace_back(make_.global("log", type, 2)),
-                     make_.fill(never, std::array{make_.integer(log_length), make_.size_of(population(Side::Post))})));
-  }
+  for (const auto& [local, value] : deferral.columns)
+    deferral.logs.push_back(make_.global("log", model_[local].type, 2));
   deferral.pending_from = make_.field(population(Side::Pre), "pending from", Type::Real, true);
   deferral.logged_until = make_.global("logged until", Type::Real);
   deferral.oldest_pending = make_.global("oldest pending", Type::Real);
   deferral_ = std::move(deferral);
+  empty_logs(setup_);
 
   const ExprId source = make_.global("source", Type::Int);
   const ExprId horizon = deferral_->oldest_pending;
@@ -105,6 +101,15 @@ void Synapses::choose_deferral() {
   deferral_->settle = make_.add_routine(
       "settle " + group_.name,
       make_.count(source, make_.size_of(population(Side::Pre)), {make_.when(is_behind, std::move(row))}));
+}
+
+void Synapses::empty_logs(Block& out) {
+  for (const ExprId log : deferral_.value().logs) {
+    const Type type = model_[log].type;
+    const ExprId never = type == Type::Real ? make_.real(-1) : make_.zero(type);
+    out.push_back(make_.assign(
+        log, make_.fill(never, std::array{make_.integer(log_length), make_.size_of(population(Side::Post))})));
+  }
 }
 
 ExprId Synapses::first_unlogged_step() { return make_.apply(Op::Add, {deferral_.value().logged_until, make_.real(1)}); }

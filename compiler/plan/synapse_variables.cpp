@@ -152,6 +152,11 @@ Block Synapses::catch_up(const Lazy& lazy, ExprId step) {
   return computed;
 }
 
+void Synapses::catch_up_all(Block& out) {
+  if (!lazy_.equations.empty()) emit({.body = catch_up(lazy_, make_.now())}, out);
+  make_.pass(population(Side::Pre), catch_up(end(Side::Pre).lazy, make_.now()), out);
+}
+
 ExprId Synapses::value_at_end(Side side, VariableId variable, ExprId step) {
   End& home = end(side);
   const auto at_end = [&](ExprId expr) { return make_.at(population(side), expr, make_.leaf(leaf_of(side))); };
@@ -220,8 +225,7 @@ void Synapses::prepare_for_change(VariableId variable, Block& out) {
     flushed_at_ = make_.global("caught up at", Type::Int);
     Block body{make_.assign(flushed_at_, make_.leaf(Op::Step))};
     settle(body);
-    if (!lazy_.equations.empty()) emit({.body = catch_up(lazy_, make_.now())}, body);
-    make_.pass(population(Side::Pre), catch_up(end(Side::Pre).lazy, make_.now()), body);
+    catch_up_all(body);
     flush_ = make_.add_routine("catch up " + group_.name, std::move(body), Routine::Use::Occasional);
   }
   out.push_back(make_.when(make_.apply(Op::Less, {flushed_at_, make_.leaf(Op::Step)}), {make_.invoke(*flush_)}));

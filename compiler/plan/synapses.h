@@ -50,6 +50,8 @@ class Synapses {
   void settle(Block& out);
   /// Lets assignments through a view count as assignments to its variable.
   void share_dependents();
+  /// Appends its part of the routines around a checkpoint. Comes last.
+  void plan_checkpoints(Block& settling, Block& catching_up, Block& resuming);
 
  private:
   /// Variables that are brought up to date only when needed, from a closed form.
@@ -89,6 +91,7 @@ class Synapses {
   /// Keeps code that reads a neuron's own variables from running for one outside the connection.
   Block within_selection(Side side, Block code);
   Block catch_up(const Lazy& lazy, ExprId step);
+  void catch_up_all(Block& out);
   ExprId value_at_end(Side side, VariableId variable, ExprId step);
   /// `expr` with the variables that live at the ends read from there.
   ExprId from_ends(ExprId expr, ExprId step);
@@ -120,6 +123,7 @@ class Synapses {
   // synapse_events.cpp and synapse_deferral.cpp
   void split_handlers();
   void choose_deferral();
+  void empty_logs(Block& out);
   std::optional<Span> obstacle_to_deferral(const model::Handler& handler, const Block& effect);
   ExprId first_unlogged_step();
   Block replay();

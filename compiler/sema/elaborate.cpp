@@ -4,6 +4,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/sema/checkpoints.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/files.h"
@@ -146,6 +147,7 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
 
   std::optional<model::Model> model;
   if (diagnostics.empty()) {
+    prepare_for_checkpoints(context, embedding.checkpoints);
     resolve_rule_settings(context);
     find_plain_connections(context.model);
     context.settle_units();

@@ -1,6 +1,7 @@
 // What a host program may do with a model. Each thing that it may read, write or call becomes a procedure, so that the
 // later stages keep it as right as they keep a statement.
 #pragma once
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,7 +22,8 @@ inline constexpr const char* host_source = "<host>";
 struct Embedding {
   bool exposes_defaults = false;
   std::vector<std::string> exposed, functions;
-  std::map<std::string, std::string> imports;  ///< Text by path, to be used in place of those files.
+  std::map<std::string, std::string> imports;      ///< Text by path, to be used in place of those files.
+  std::vector<std::filesystem::path> checkpoints;  ///< Those that the host may restore.
 };
 
 /// What came of an `Embedding`.

@@ -83,7 +83,7 @@ std::optional<NamedUnit> read_unit(Sources& sources, std::string text, Diagnosti
 model::ExprId ask_host(Context& context, const ast::Name& subject, int rank, std::span<const model::ExprId> operands) {
   return context.node(model::Op::Compute, model::Type::Real, rank, operands,
                       static_cast<int64_t>(context.site(subject.span, subject.text)),
-                      static_cast<double>(runtime::host_function));
+                      static_cast<double>(model::ArrayFunction::Host));
 }
 
 Operand given_value(Scope& scope, const Override& setting) {

@@ -21,7 +21,6 @@ bool is_command(const ast::Item& item, std::initializer_list<Kind> kinds) {
 /// The feature that an item belongs to, if this version lacks it.
 std::string_view missing_feature(const ast::Item& item) {
   if (is_any<ast::Learn>(item) || is_command(item, {Kind::Minimize, Kind::Copies})) return "gradients and copies";
-  if (is_command(item, {Kind::Save, Kind::Restore})) return "checkpoints";
   return {};
 }
 
@@ -41,7 +40,8 @@ std::string_view home_of(const ast::Item& item) {
   if (is_any<ast::Assignment, ast::If, ast::For, ast::While, ast::Evaluate>(item))
     return "in a handler such as `on step`, or among the file's statements";
   if (is_any<ast::Run, ast::Report, ast::Record>(item) ||
-      is_command(item, {Kind::Print, Kind::Assert, Kind::Write, Kind::Reset, Kind::Enable, Kind::Disable}))
+      is_command(item, {Kind::Print, Kind::Assert, Kind::Write, Kind::Save, Kind::Restore, Kind::Reset, Kind::Enable,
+                        Kind::Disable}))
     return "among the file's statements";
   if (const auto* binding = item.as<ast::Binding>()) {
     if (binding->kind == ast::Binding::Kind::Input) return "directly in a `neuron`";

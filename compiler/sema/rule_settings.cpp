@@ -15,11 +15,16 @@ namespace {
 ExprId unbind_on_assignment(model::Model& model, VariableId parameter, ExprId argument) {
   const ExprId own = model.value_of(model.add(model::Variable(model[parameter])));
   model::Variable flag = model[parameter];
-  flag.name += " is assigned";
+  flag.name += model::is_assigned_suffix;
   flag.type = model::Type::Bool;
   flag.role = model::Variable::Role::Internal;
   const ExprId is_assigned = model.value_of(model.add(flag));
+  const std::string& name = model.lasting.at(parameter).name;
+  model.lasting[model[own].variable()] = {name, 0};
+  model.lasting[model[is_assigned].variable()] = {name + model::is_assigned_suffix, 0};
   model::for_each_block(model, [&](model::Block& block) {
+    // The default is no assignment.
+    if (&block == &model.initialise) return;
     model::expand_statements(block, [&](model::Statement statement, model::Block& out) {
       const auto* assign = std::get_if<model::Assign>(&statement.node);
       if (assign == nullptr || model::assigned_variable(model, assign->target) != parameter)
@@ -60,6 +65,7 @@ void resolve_rule_settings(Context& context) {
                          assigned.contains(parameter) ? unbind_on_assignment(model, parameter, argument) : argument);
   }
   if (replacements.empty()) return;
+  for (const auto& [read, replacement] : replacements) model.lasting.erase(model[read].variable());
 
   for (model::Block* block : {&model.settings, &model.initialise})
     std::erase_if(*block, [&](const model::Statement& statement) {

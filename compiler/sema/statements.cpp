@@ -5,6 +5,7 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/bounds.h"
 #include "compiler/sema/calls.h"
+#include "compiler/sema/checkpoints.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
@@ -141,7 +142,7 @@ bool check_protocol(Scope& scope, const ast::Item& item) {
   else if (const auto* write = as_command(item, Kind::Write))
     check_write(scope, *write, item.span);
   else
-    return false;
+    return check_checkpoint(scope, item);
   return true;
 }
 

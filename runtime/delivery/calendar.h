@@ -36,6 +36,14 @@ class Calendar {
     if (bucket.empty() && bucket.capacity() > largest_kept_bucket) bucket = List<Entry>();
   }
 
+  /// Calls `visit(step, event)` for every event, none of which may be due before `now`.
+  template <class Visit>
+  void for_each(int64_t now, Visit visit) const {
+    for (const List<Entry>& bucket : buckets_) {
+      for (const Entry& entry : bucket) visit(now + (entry.step - static_cast<uint32_t>(now)), entry.event);
+    }
+  }
+
   void clear() {
     for (List<Entry>& bucket : buckets_) bucket.clear();
   }

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <cstring>
 
 namespace nnm::runtime {
 
@@ -25,6 +26,12 @@ struct Destination {
   bool is_single = false;
   int64_t mask = 0, stride = 0;
   const int64_t* held_until = nullptr;
+
+  /// Zeroes some steps of an inbox, which do not wrap around.
+  void clear(int64_t first_step, int64_t steps) const {
+    const size_t step_bytes = stride * (is_single ? sizeof(float) : sizeof(double));
+    std::memset(static_cast<char*>(values) + (first_step & mask) * step_bytes, 0, steps * step_bytes);
+  }
 
   /// Calls `use` with the `Sink` of a step, in which neurons are counted from `first`.
   template <class Use>

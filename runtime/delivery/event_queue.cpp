@@ -36,12 +36,20 @@ int64_t EventQueue::longest_delay() const {
   return longest;
 }
 
-void EventQueue::add(int64_t step, Spikes spikes) {
+void EventQueue::send(int64_t step, Spikes spikes, int64_t earliest) {
   for (const int32_t source : spikes) {
     connection_.tables().for_each_from(source, [&](int32_t synapse, int32_t target) {
-      calendar_.add(step + delay_of(synapse), {synapse, source, target});
+      if (const int64_t due = step + delay_of(synapse); due >= earliest) calendar_.add(due, {synapse, source, target});
     });
   }
+}
+
+void EventQueue::for_each_event(int64_t now, const Visitor& visit) const {
+  calendar_.for_each(now, [&](int64_t step, const Event& event) { visit(step, event.synapse); });
+}
+
+void EventQueue::add_event(int64_t step, const Synapse& synapse) {
+  calendar_.add(step, {static_cast<int32_t>(synapse.number), synapse.source, synapse.target});
 }
 
 int64_t EventQueue::take_due(int64_t step) {

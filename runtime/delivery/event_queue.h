@@ -1,20 +1,21 @@
 #pragma once
 #include "runtime/delivery/calendar.h"
-#include "runtime/delivery/history.h"
+#include "runtime/delivery/spike_queue.h"
 #include "runtime/storage/connection.h"
 
 namespace nnm::runtime {
 
 /// What `SynapseQueue` describes.
-class EventQueue {
+class EventQueue final : public SpikeQueue {
  public:
   /// Throws if a delay is out of range.
   EventQueue(Machine& machine, const SynapseQueue& info, const Connection& connection);
 
   const ConnectionInfo& connection() const { return connection_.info(); }
 
-  /// Sends spikes that were fired in `step` over their synapses.
-  void add(int64_t step, Spikes spikes);
+  void send(int64_t step, Spikes spikes, int64_t earliest) override;
+  void for_each_event(int64_t now, const Visitor& visit) const override;
+  void add_event(int64_t step, const Synapse& synapse) override;
   /// Removes the events that are due, points the slots at them, and returns their number.
   int64_t take(int64_t step) { return calendar_.most_due(step) == 0 ? 0 : take_due(step); }
   void clear() { calendar_.clear(); }

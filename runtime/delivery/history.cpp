@@ -30,4 +30,11 @@ void SpikeHistory::restart_at(int64_t step) {
   latest_ = step;
 }
 
+void SpikeHistory::restart_with(int64_t step, const RecentSpikes& recent) {
+  restart_at(step - recent.steps);
+  for (auto spike = recent.spikes.begin(); latest_ < step; close_step()) {
+    for (; spike != recent.spikes.end() && spike->first == latest_ + 1; ++spike) neurons_.push_back(spike->second);
+  }
+}
+
 }  // namespace nnm::runtime

@@ -8,6 +8,12 @@ namespace nnm::runtime {
 /// The neurons of a population that fired in one step, ascending. One that fired twice is there twice.
 using Spikes = std::span<const int32_t>;
 
+/// The spikes of a population in a number of steps up to the present.
+struct RecentSpikes {
+  int64_t steps = 0;
+  List<std::pair<int64_t, int32_t>> spikes;  ///< Step and neuron, in order.
+};
+
 /// The spikes of a population in its latest steps.
 class SpikeHistory {
  public:
@@ -30,6 +36,7 @@ class SpikeHistory {
   void merge_into_latest(Spikes spikes);
   /// Forgets everything, and makes `step` the latest.
   void restart_at(int64_t step);
+  void restart_with(int64_t step, const RecentSpikes& recent);
 
  private:
   int64_t mask_, latest_ = 0, dropped_ = 0;

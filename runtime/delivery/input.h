@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-#include "runtime/delivery/history.h"
+#include "runtime/delivery/spike_queue.h"
 
 namespace nnm::runtime {
 
@@ -19,6 +19,8 @@ class Input {
   virtual void emit(int64_t /*step*/, Spikes /*spikes*/) {}
   /// Drops the spikes that it holds itself.
   virtual void clear() {}
+  /// Null unless it holds any.
+  virtual SpikeQueue* queue() { return nullptr; }
 };
 
 }  // namespace nnm::runtime

@@ -1,7 +1,6 @@
 #include "runtime/delivery/ports.h"
 
 #include <bit>
-#include <cstring>
 
 namespace nnm::runtime {
 namespace {
@@ -69,9 +68,13 @@ Ports::Ports(Machine& machine, std::span<const int64_t> sizes,
 
 void Ports::clear(uint32_t population) {
   for (const PortDestinations& port : destinations_[population]) {
-    const Destination& ring = port.delayed;
-    if (ring.mask == 0) continue;
-    std::memset(ring.values, 0, (ring.mask + 1) * ring.stride * (ring.is_single ? sizeof(float) : sizeof(double)));
+    if (port.delayed.mask > 0) port.delayed.clear(0, port.delayed.mask + 1);
+  }
+}
+
+void Ports::clear_inboxes() {
+  for (const std::vector<PortDestinations>& ports : destinations_) {
+    for (const PortDestinations& port : ports) port.delayed.clear(0, port.delayed.mask + 1);
   }
 }
 

@@ -20,6 +20,8 @@ class Ports {
   }
   /// Drops the input that waits in the rings of a population.
   void clear(uint32_t population);
+  /// Also drops what a step that failed has left.
+  void clear_inboxes();
 
  private:
   PortDestinations open(Machine& machine, const Port& port, int64_t size, int64_t ring_steps);

@@ -67,7 +67,7 @@ class RowInput final : public SynapticInput {
 };
 
 /// Reads a synapse's delay when its spike is emitted, and its weight when that arrives.
-class QueueInput final : public SynapticInput {
+class QueueInput final : public SynapticInput, public SpikeQueue {
  public:
   QueueInput(const Block& block, const double& weight, const PortDestinations& port, int64_t longest_delay)
       : SynapticInput(block, weight, port), calendar_(longest_delay) {}
@@ -75,21 +75,36 @@ class QueueInput final : public SynapticInput {
   void arrive(int64_t step) override { deliver(port_.delayed, step); }
 
   void emit(int64_t step, Spikes spikes) override {
+    send(step, spikes, step);
+    deliver(port_.undelayed, step);
+  }
+
+  void send(int64_t step, Spikes spikes, int64_t earliest) override {
     const Rows rows = rows_of(spikes);
     const auto enqueue = [&](const auto& delays) {
       with_rows(block_, [&](auto stored) {
         for (const int32_t row : rows) {
           stored.for_each(row, [&](size_t synapse, size_t target) {
-            calendar_.add(step + delays[synapse], {static_cast<uint32_t>(synapse), static_cast<uint32_t>(target)});
+            if (const int64_t due = step + delays[synapse]; due >= earliest)
+              calendar_.add(due, {static_cast<uint32_t>(synapse), static_cast<uint32_t>(target)});
           });
         }
       });
     };
     std::visit(enqueue, block_.delays);
-    deliver(port_.undelayed, step);
   }
 
   void clear() override { calendar_.clear(); }
+  SpikeQueue* queue() override { return this; }
+
+  void for_each_event(int64_t now, const Visitor& visit) const override {
+    calendar_.for_each(now, [&](int64_t step, Event event) { visit(step, event.synapse); });
+  }
+
+  void add_event(int64_t step, const Synapse& synapse) override {
+    calendar_.add(step,
+                  {static_cast<uint32_t>(synapse.number), static_cast<uint32_t>(synapse.target - block_.span.begin)});
+  }
 
  private:
   struct Event {
@@ -110,8 +125,8 @@ class QueueInput final : public SynapticInput {
 
 }  // namespace
 
-int64_t history_lag(Route route, const Connection& connection) {
-  return route == Route::Shared || route == Route::Ring ? connection.shortest_delay() : 0;
+int64_t history_reach(Route route, const Connection& connection) {
+  return route == Route::Shared || route == Route::Ring ? connection.longest_delay() : 0;
 }
 
 std::string describe(Route route, const Connection& connection) {
@@ -127,7 +142,7 @@ std::string describe(Route route, const Connection& connection) {
 std::unique_ptr<Input> make_input(Route route, const Connection& connection, const Block& block, const double& weight,
                                   const PortDestinations& port, const SpikeHistory& history) {
   if (route == Route::Queue) return std::make_unique<QueueInput>(block, weight, port, connection.longest_delay());
-  return std::make_unique<RowInput>(block, weight, port, history, history_lag(route, connection), route == Route::Ring);
+  return std::make_unique<RowInput>(block, weight, port, history, connection.shortest_delay(), route == Route::Ring);
 }
 
 }  // namespace nnm::runtime

@@ -19,8 +19,8 @@ enum class Route : uint8_t {
 
 constexpr bool has_arrivals(Route route) { return route != Route::None && route != Route::Immediate; }
 constexpr bool has_emissions(Route route) { return route == Route::Immediate || route == Route::Queue; }
-/// How many steps back the route reads the source's history.
-int64_t history_lag(Route route, const Connection& connection);
+/// How many steps of the source's history tell all that is on its way. A checkpoint keeps those rather than a ring.
+int64_t history_reach(Route route, const Connection& connection);
 std::string describe(Route route, const Connection& connection);
 
 /// Where the input of one port goes.

@@ -57,8 +57,8 @@ void table(Call& call) {
 
 void compute(Machine& machine, Arrays& arrays, const Computation& computation) {
   functions::Call call(machine, arrays, computation);
-  if (computation.function == host_function) return machine.options().on_host_call(call);
   switch (computation.function) {
+    case ArrayFunction::Host: return machine.options().on_host_call(call);
     case ArrayFunction::Product: return product(call);
     case ArrayFunction::Sort: return sort(call);
     case ArrayFunction::Argsort: return argsort(call);

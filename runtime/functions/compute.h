@@ -9,9 +9,6 @@ struct DataError : Error {
   explicit DataError(const Error& error) : Error(error) {}
 };
 
-/// (arguments..., the result's extents...) -> what `Options::on_host_call` gives for the computation's subject.
-inline constexpr ArrayFunction host_function{UINT8_MAX};
-
 void compute(Machine& machine, Arrays& arrays, const Computation& computation);
 
 }  // namespace nnm::runtime

@@ -10,21 +10,46 @@ namespace nnm::runtime {
 
 Recordings::Recordings(Machine& machine)
     : machine_(machine),
-      has_started_(machine.program().recordings.size()),
+      starts_(machine.program().recordings.size()),
       populations_(machine.program().populations.size()) {}
 
 void Recordings::start(size_t recording) {
-  if (has_started_[recording]) return;
-  has_started_[recording] = true;
+  if (!starts_[recording]) open(recording, {});
+}
+
+void Recordings::restart(int64_t earlier_step) {
+  close();
+  for (Population& population : populations_) {
+    population.writers.clear();
+    population.kept.clear();
+  }
+  value_writers_.clear();
+  files_.clear();
+  next_sample_ = INT64_MAX;
+  for (size_t recording = 0; recording < starts_.size(); ++recording) {
+    const std::optional<Start> start = starts_[recording];
+    if (start) open(recording, start->step == earlier_step && start->additions == additions_ ? start->file : "");
+  }
+}
+
+void Recordings::open(size_t recording, std::filesystem::path file) {
+  Start& start = starts_[recording].emplace(Start{machine_[step_slot].integer, additions_, std::move(file)});
   const Program& program = machine_.program();
   const RecordingInfo& info = program.recordings[recording];
   const bool has_file = !machine_.options().output_folder.empty();
   const std::string time_column = program.time_unit.name.empty() ? "time" : "time_" + program.time_unit.name;
+  const auto open_file = [&]() -> CsvFile& {
+    const bool is_new = start.file.empty();
+    if (is_new) start.file = claim_file(info.name);
+    CsvFile& opened = files_.emplace_back(start.file, info.site);
+    if (is_new) file_names_.push_back(start.file.filename());
+    return opened;
+  };
 
   if (info.spikes_of) {
     Population& population = populations_[*info.spikes_of];
     const bool is_kept = program.populations[*info.spikes_of].keeps_spikes;
-    if (has_file) population.writers.emplace_back(machine_, info, open_file(info), time_column);
+    if (has_file) population.writers.emplace_back(machine_, info, open_file(), time_column);
     if (is_kept) population.kept.wanted().add(machine_, info);
     population.is_recorded = has_file || is_kept;
     return;
@@ -35,7 +60,7 @@ void Recordings::start(size_t recording) {
   }
   if (!has_file) return;
   next_sample_ =
-      std::min(next_sample_, value_writers_.emplace_back(machine_, info, open_file(info), time_column).next_step());
+      std::min(next_sample_, value_writers_.emplace_back(machine_, info, open_file(), time_column).next_step());
 }
 
 std::filesystem::path Recordings::claim_file(const std::string& name) {
@@ -54,13 +79,6 @@ std::filesystem::path Recordings::claim_file(const std::string& name) {
   return options.output_folder / chosen;
 }
 
-CsvFile& Recordings::open_file(const RecordingInfo& info) {
-  const std::filesystem::path path = claim_file(info.name);
-  CsvFile& file = files_.emplace_back(path, info.site);
-  file_names_.push_back(path.filename());
-  return file;
-}
-
 void Recordings::write(const WriteInfo& info) {
   if (machine_.options().output_folder.empty()) return;
   const std::string name = show_text(machine_, info.name);
@@ -72,11 +90,13 @@ void Recordings::write(const WriteInfo& info) {
 }
 
 void Recordings::add_spikes(uint32_t population, int64_t step, Spikes spikes) {
+  ++additions_;
   for (SpikeWriter& writer : populations_[population].writers) writer.add(step, spikes);
   if (machine_.program().populations[population].keeps_spikes) populations_[population].kept.add(step, spikes);
 }
 
 void Recordings::sample(int64_t step) {
+  ++additions_;
   next_sample_ = INT64_MAX;
   for (ValueWriter& writer : value_writers_) {
     if (writer.next_step() <= step) writer.sample(step);

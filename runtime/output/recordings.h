@@ -15,6 +15,8 @@ class Recordings {
   explicit Recordings(Machine& machine);
 
   void start(size_t recording);
+  /// Goes on after a jump from this step to the present one. A file that has covered any time is followed by a new one.
+  void restart(int64_t earlier_step);
   /// Puts an array in a file of its own.
   void write(const WriteInfo& info);
 
@@ -38,12 +40,19 @@ class Recordings {
     KeptSpikes kept;
   };
 
-  CsvFile& open_file(const RecordingInfo& info);
+  struct Start {
+    int64_t step = 0, additions = 0;
+    std::filesystem::path file;
+  };
+
+  /// An empty `file` asks for a new one.
+  void open(size_t recording, std::filesystem::path file);
   /// The path of a file that this run has not written, and that it may write.
   std::filesystem::path claim_file(const std::string& name);
 
   Machine& machine_;
-  std::vector<bool> has_started_;
+  std::vector<std::optional<Start>> starts_;
+  int64_t additions_ = 0;  ///< How often spikes or samples have come.
   std::vector<std::string> file_names_;
   std::map<std::string, int> uses_of_name_;
   std::deque<CsvFile> files_;

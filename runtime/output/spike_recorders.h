@@ -48,6 +48,7 @@ class KeptSpikes {
   int64_t count() const { return std::ssize(spikes_); }
   /// Either may be null.
   void read(const Clock& clock, double* times, int64_t* indices) const;
+  void clear() { spikes_.clear(); }
 
  private:
   NeuronSet wanted_;

@@ -39,10 +39,12 @@ void Hooks::advance(int64_t steps) {
   try {
     for (const int64_t end = done + steps; done < end; ++done) {
       machine_.poll();
+      is_within_step_ = true;
       call(before_, done + 1);
       machine_[step_slot].integer = done + 1;
       if (scheduler_.has_work()) scheduler_.advance(1);
       call(after_, done + 1);
+      is_within_step_ = false;
     }
   } catch (...) {
     machine_[step_slot].integer = done;
@@ -58,6 +60,22 @@ void Hooks::clear(uint32_t population) {
   }
 }
 
+void Hooks::restart(const std::map<Scheduler::HistoryKey, RecentSpikes>& histories) {
+  scheduler_.restart(histories);
+  for (Queue& queue : queues_) queue.events.clear();
+  shows_first_spikes_ = is_within_step_ = false;
+}
+
+std::vector<std::vector<SpikeQueue*>> Hooks::queues(size_t connection) {
+  std::vector<std::vector<SpikeQueue*>> found;
+  if (std::vector<SpikeQueue*> blocks = scheduler_.queue(connection); !blocks.empty())
+    found.push_back(std::move(blocks));
+  for (Queue& queue : queues_) {
+    if (&queue.events.connection() == &machine_.program().connections[connection]) found.push_back({&queue.events});
+  }
+  return found;
+}
+
 Spikes Hooks::spikes_of(const Feed& feed, int64_t lag) const {
   if (shows_first_spikes_) return lag == 0 ? scheduler_.first_spikes(feed.population) : Spikes();
   return feed.history->at(now() - lag);
@@ -71,7 +89,7 @@ int64_t Hooks::show_spikes(size_t tap) {
 
 int64_t Hooks::enqueue(size_t queue) {
   if (const Spikes spikes = spikes_of(queues_[queue].feed, 0); !spikes.empty())
-    queues_[queue].events.add(now(), spikes);
+    queues_[queue].events.send(now(), spikes, now());
   return dequeue(queue);
 }
 

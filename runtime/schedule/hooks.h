@@ -13,6 +13,10 @@ class Hooks {
   void begin_run();
   void advance(int64_t steps);
   void clear(uint32_t population);
+  void restart(const std::map<Scheduler::HistoryKey, RecentSpikes>& histories);
+  bool has_failed() const { return is_within_step_ || scheduler_.has_failed(); }
+  /// Each queue of a connection, with a part for each block, which is null if that has no synapses.
+  std::vector<std::vector<SpikeQueue*>> queues(size_t connection);
 
   // As `NetworkService` describes them.
   int64_t show_spikes(size_t tap);
@@ -44,7 +48,7 @@ class Hooks {
   Callable before_, after_;
   std::vector<Tap> taps_;
   std::vector<Queue> queues_;
-  bool shows_first_spikes_ = false;
+  bool shows_first_spikes_ = false, is_within_step_ = false;
 };
 
 }  // namespace nnm::runtime

@@ -45,6 +45,17 @@ void Replay::load(int64_t now) {
   machine_[info_.changed].integer = 0;
 }
 
+std::optional<int64_t> Replay::fired() const {
+  return is_loaded_ && machine_[info_.changed].integer == 0 ? std::optional<int64_t>(next_) : std::nullopt;
+}
+
+void Replay::resume(std::optional<int64_t> fired) {
+  is_loaded_ = false;
+  if (!fired) return;
+  load(0);
+  next_ = std::clamp<int64_t>(*fired, 0, std::ssize(steps_));
+}
+
 Spikes Replay::fire_due(int64_t step) {
   const size_t first = next_;
   while (next_ < steps_.size() && steps_[next_] == steps_[first]) ++next_;

@@ -23,6 +23,10 @@ class Replay {
   /// `fire`, for the step at which a run begins.
   Spikes fire_first(int64_t now) { return injected_.empty() ? fire(now) : fire_injected(now); }
 
+  /// How many spikes of the arrays have been fired. Nothing if no run has begun since they were assigned.
+  std::optional<int64_t> fired() const;
+  void resume(std::optional<int64_t> fired);
+
  private:
   void load(int64_t now);
   Spikes fire_injected(int64_t now);

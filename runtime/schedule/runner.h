@@ -14,6 +14,7 @@ class Runner {
 
   Scheduler& scheduler() { return scheduler_; }
   const Scheduler& scheduler() const { return scheduler_; }
+  Hooks& hooks() { return hooks_; }
   /// Spent in `run`. Reading the time would cost more than a very short run, so those are timed by sampling.
   double seconds() const { return std::chrono::duration<double>(spent_).count(); }
 

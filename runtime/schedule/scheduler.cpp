@@ -89,24 +89,37 @@ void Scheduler::choose_depths() {
     populations_[population].history_depth = std::max(populations_[population].history_depth, steps);
   };
   for (size_t index = 0; index < program.connections.size(); ++index) {
-    keep(program.connections[index].source.population,
-         history_lag(ports_.route(index), *network_.connections()[index]));
+    const ConnectionInfo& info = program.connections[index];
+    const int64_t steps = history_reach(ports_.route(index), *network_.connections()[index]);
+    std::vector<Reader>& readers = readers_.emplace_back();
+    readers.push_back({history_key(info.source.population, &info), steps});
+    if (info.target.population != info.source.population)
+      readers.push_back({history_key(info.target.population, &info), 0, false});
+    keep(info.source.population, steps);
   }
   for (const SpikeTap& tap : program.taps) {
     check_wait(machine_, program.connections[tap.connection], machine_[tap.lag].integer);
     keep(tap.population, machine_[tap.lag].integer + 1);
+    for (Reader& reader : readers_[tap.connection]) {
+      if (reader.history.first == tap.population) reader.steps = std::max(reader.steps, machine_[tap.lag].integer);
+    }
   }
 }
 
 /// If the connection's other end can be cleared, it needs a history that the population's other readers do not share.
-const SpikeHistory& Scheduler::follow(Worker& worker, uint32_t population, const ConnectionInfo* connection) {
+Scheduler::HistoryKey Scheduler::history_key(uint32_t population, const ConnectionInfo* connection) const {
   uint32_t other = population;
   if (connection != nullptr) {
     for (const uint32_t end : {connection->source.population, connection->target.population}) {
       if (end != population && machine_.program().populations[end].is_cleared) other = end;
     }
   }
-  return worker.follow(population, other, tiles_of(population), populations_[population].history_depth);
+  return {population, other};
+}
+
+const SpikeHistory& Scheduler::follow(Worker& worker, uint32_t population, const ConnectionInfo* connection) {
+  return worker.follow(population, history_key(population, connection).second, tiles_of(population),
+                       populations_[population].history_depth);
 }
 
 void Scheduler::add_inputs() {
@@ -132,16 +145,19 @@ void Scheduler::add_inputs() {
   for (size_t index = 0; index < connections.size(); ++index) {
     const Connection& connection = *connections[index];
     const ConnectionInfo& info = connection.info();
+    std::vector<Input*>& inputs = inputs_.emplace_back();
     if (info.tables) continue;
     const Route route = ports_.route(index);
     if (info.weight.is_assigned) assigned_weights_.push_back(&connection);
     const std::span<Tile> tiles = tiles_of(info.target.population);
     for (size_t tile = 0; tile < tiles.size(); ++tile) {
+      inputs.push_back(nullptr);
       if (connection.block(tile).size == 0) continue;
       Worker& worker = owner_of(tiles[tile]);
       const SpikeHistory& history = follow(worker, info.source.population, &info);
       Input* input = worker.keep(make_input(route, connection, connection.block(tile), machine_[info.weight.slot].real,
                                             ports_.destinations(info.target.population, info.port), history));
+      inputs.back() = input;
       if (has_arrivals(route)) add_arrivals(tiles[tile], info.port, input);
       if (has_emissions(route)) worker.listen(info.source.population, history, input);
       if (route != Route::Queue) continue;

@@ -1,5 +1,6 @@
 #pragma once
 #include <deque>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -18,6 +19,15 @@ namespace nnm::runtime {
 /// itself, and the threads meet once in each such epoch to exchange spikes.
 class Scheduler {
  public:
+  /// The population whose spikes a history holds, and another whose clearing empties it too.
+  using HistoryKey = std::pair<uint32_t, uint32_t>;
+  /// What a connection reads of the spikes at one of its ends. Where both are one population, that is its sources.
+  struct Reader {
+    HistoryKey history;
+    int64_t steps = 0;
+    bool is_of_sources = true;
+  };
+
   Scheduler(Machine& machine, const Network& network, Recordings& recordings);
 
   Schedule describe() const;
@@ -47,6 +57,17 @@ class Scheduler {
   /// Drops the spikes that are on their way to or from a population.
   void clear(uint32_t population);
 
+  // For checkpoints.
+  const std::vector<Reader>& readers(size_t connection) const { return readers_[connection]; }
+  Spikes spikes_at(HistoryKey key, int64_t step) const;
+  /// For each block, if the connection's route is a queue.
+  std::vector<SpikeQueue*> queue(size_t connection) const;
+  const std::vector<std::unique_ptr<Replay>>& replays() const { return replays_; }
+  /// Whether a run ended within a step, which leaves tiles at different times.
+  bool has_failed() const;
+  /// Goes on from the step in the globals, with these spikes on their way and no others.
+  void restart(const std::map<HistoryKey, RecentSpikes>& histories);
+
   /// Of a population that is one.
   Replay& replay(uint32_t population);
   /// Adds a population's spikes to the log from now on.
@@ -62,6 +83,8 @@ class Scheduler {
   };
 
   void choose_depths();
+  HistoryKey history_key(uint32_t population, const ConnectionInfo* connection) const;
+  void refill_rings();
   const SpikeHistory& follow(Worker& worker, uint32_t population, const ConnectionInfo* connection);
   void make_tiles();
   void share_tiles();
@@ -90,6 +113,8 @@ class Scheduler {
   std::deque<Background> backgrounds_;
   std::vector<std::unique_ptr<Replay>> replays_;
   std::vector<const Connection*> assigned_weights_;
+  std::vector<std::vector<Reader>> readers_;
+  std::vector<std::vector<Input*>> inputs_;  ///< For each connection and block; null where there are no synapses.
   std::vector<Tile> tiles_;
   std::vector<size_t> first_tiles_, owners_;
   std::vector<Worker> workers_;

@@ -10,10 +10,15 @@ void Worker::own(Tile& tile) {
   firing_ = {Buffer<int32_t>(padded), Buffer<int32_t>(padded)};
 }
 
-const SpikeHistory& Worker::follow(uint32_t population, uint32_t other, std::span<const Tile> tiles, int64_t depth) {
+SpikeHistory* Worker::find(uint32_t population, uint32_t other) const {
   for (const Followed& followed : followed_) {
-    if (followed.population == population && followed.other == other) return *followed.history;
+    if (followed.population == population && followed.other == other) return followed.history.get();
   }
+  return nullptr;
+}
+
+const SpikeHistory& Worker::follow(uint32_t population, uint32_t other, std::span<const Tile> tiles, int64_t depth) {
+  if (const SpikeHistory* history = find(population, other)) return *history;
   followed_.push_back({population, other, std::make_unique<SpikeHistory>(depth), tiles});
   return *followed_.back().history;
 }

@@ -24,6 +24,8 @@ class alignas(alignment) Worker {
   /// Keeps a population's spikes for `depth` steps, gathering them from its tiles. `forget` drops them when given
   /// either of the two populations, which may be the same. Later calls with those two return the same history.
   const SpikeHistory& follow(uint32_t population, uint32_t other, std::span<const Tile> tiles, int64_t depth);
+  /// The history that `follow` has made for these two, if any.
+  SpikeHistory* find(uint32_t population, uint32_t other) const;
   Input* keep(std::unique_ptr<Input> input) { return inputs_.emplace_back(std::move(input)).get(); }
   /// Hands an input the spikes of a followed population as soon as they are exchanged.
   void listen(uint32_t population, const SpikeHistory& history, Input* input) {
@@ -44,6 +46,7 @@ class alignas(alignment) Worker {
   const std::optional<Failure>& failure() const { return failure_; }
   /// Keeps the current exception, unless an earlier failure is kept already.
   void note_failure(int64_t step, const Tile* tile);
+  void forget_failure() { failure_.reset(); }
 
  private:
   struct Followed {

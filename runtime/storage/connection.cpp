@@ -57,6 +57,16 @@ void Connection::make_blocks(std::span<const Range> tiles) {
   }
 }
 
+void Connection::for_each(const SynapseVisitor& visit) const {
+  if (tables_) return tables_->for_each(visit);
+  for (uint32_t block = 0; block < blocks_.size(); ++block) {
+    for_each_batch(machine_, blocks_[block], [&](const PairBatch& batch, int64_t first) {
+      for (int64_t index = 0; index < batch.count; ++index)
+        visit({block, first + index, batch.index[index], batch.pre[index], batch.post[index]});
+    });
+  }
+}
+
 void Connection::check_shared_weight() const {
   if (info().weight.kernel) return;
   const double weight = machine_[info().weight.slot].real;

@@ -22,6 +22,8 @@ class Connection {
   int64_t size() const { return size_; }
   const Block& block(size_t tile) const { return blocks_[tile]; }
   const Tables& tables() const { return tables_.value(); }
+  /// Visits the synapses in no particular order.
+  void for_each(const SynapseVisitor& visit) const;
 
   /// Whether each synapse has a delay of its own in the blocks.
   bool stores_delays() const { return info().delay.kernel || machine_.options().plain; }

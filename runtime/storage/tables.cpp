@@ -129,6 +129,35 @@ void Tables::sort_by_target(const Machine& machine, const ConnectionInfo& connec
   if (!parts.by_target) by_target_ = {};
 }
 
+void Tables::for_each(const SynapseVisitor& visit) const {
+  const Index& rows = info_.rows_are_sources ? by_source_ : by_target_;
+  if (!rows.starts) {
+    for (int64_t target = 0; target < target_.count; ++target) {
+      for (int64_t source = 0; source < source_.count; ++source) {
+        visit({0, number_among_all(source, target), target * source_.count + source, source_.neuron(source),
+               target_.neuron(target)});
+      }
+    }
+    return;
+  }
+  // Rows of sources meet each target's synapses in the users' order.
+  Buffer<int64_t> next_places;
+  if (info_.rows_are_sources && !places_ && size_ > 0) {
+    next_places = shifted_starts(int64_t{target_.neuron(target_.count - 1)} + 1, [&](int64_t* counts) {
+      for (int64_t number = 0; number < size_; ++number) ++counts[rows.others[number]];
+    });
+  }
+  const Selection& ends = info_.rows_are_sources ? source_ : target_;
+  for (int64_t position = 0; position < ends.count; ++position) {
+    const int32_t row = ends.neuron(position);
+    for (int64_t number = rows.starts[row]; number < rows.starts[row + 1]; ++number) {
+      const int32_t other = rows.others[number];
+      const int64_t place = places_ ? places_[number] : next_places ? next_places[other + 1]++ : number;
+      visit({0, number, place, info_.rows_are_sources ? row : other, info_.rows_are_sources ? other : row});
+    }
+  }
+}
+
 void Tables::publish(Machine& machine) {
   const auto point = [&](const std::optional<SynapseTables::Index>& slots, Index& index) {
     if (!slots) return;

@@ -1,5 +1,6 @@
 #pragma once
 #include "runtime/plan/shapes.h"
+#include "runtime/storage/synapse.h"
 #include "runtime/support/memory.h"
 
 namespace nnm::runtime {
@@ -11,6 +12,7 @@ class Tables {
   Tables(Machine& machine, const ConnectionShape& shape, int threads);
 
   int64_t size() const { return size_; }
+  void for_each(const SynapseVisitor& visit) const;
 
   /// Calls `visit(synapse, target)` for the synapses of a neuron, by target. The connection must have a queue.
   template <class Visit>

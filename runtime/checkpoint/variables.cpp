@@ -1,0 +1,281 @@
+#include "runtime/checkpoint/variables.h"
+
+#include <algorithm>
+
+#include "runtime/output/text.h"
+#include "runtime/support/first_failure.h"
+
+namespace nnm::runtime::checkpoint {
+namespace {
+
+using Kind = StoredVariable::Kind;
+
+Record::Type type_of(const Operand& value) {
+  if (value.type != Operand::Type::Real) return Record::Type::Int;
+  return value.is_single ? Record::Type::Single : Record::Type::Real;
+}
+
+std::string record_name(const StoredVariable& variable) {
+  return (variable.kind == Kind::Optional ? prefix::optional : prefix::variable) + variable.name;
+}
+
+Slot slot_of(const Operand& value, double number) {
+  return value.type == Operand::Type::Real ? Slot{.real = number} : Slot{.integer = static_cast<int64_t>(number)};
+}
+
+bool all_are(const Record& record, Slot value) {
+  return std::ranges::all_of(record.values, [&](Slot each) { return each.integer == value.integer; });
+}
+
+bool is_of_synapses(Spread spread) { return spread >= Spread::Sources; }
+
+int32_t end_of(const Synapse& synapse, Spread spread) {
+  return spread == Spread::Sources ? synapse.source : synapse.target;
+}
+
+/// A field, whose elements are 4 bytes or 8.
+struct FieldView {
+  void* data;
+  bool is_single;
+
+  Slot get(int64_t index) const {
+    return is_single ? Slot{.real = static_cast<float*>(data)[index]} : static_cast<Slot*>(data)[index];
+  }
+  void set(int64_t index, Slot value) const {
+    if (is_single)
+      static_cast<float*>(data)[index] = static_cast<float>(value.real);
+    else
+      static_cast<Slot*>(data)[index] = value;
+  }
+};
+
+/// Which of its two values a connection without tables holds in a variable.
+SynapseField field_of(const Connection& connection, const StoredVariable& variable) {
+  return variable.value.slot == connection.info().weight.slot ? SynapseField::Weight : SynapseField::Delay;
+}
+
+}  // namespace
+
+int64_t Variables::count(const StoredVariable& variable, Spread spread) const {
+  if (spread <= Spread::Shared) return 1;
+  if (spread == Spread::Neurons) return network_.sizes()[variable.group];
+  const Connection& connection = network_.connection(variable.group);
+  if (spread == Spread::Synapses) return connection.size();
+  return network_.sizes()[(spread == Spread::Sources ? connection.info().source : connection.info().target).population];
+}
+
+Record Variables::filled(const StoredVariable& variable, double value) const {
+  const int64_t size = count(variable, variable.spread);
+  return {type_of(variable.value), variable.spread,
+          variable.spread <= Spread::Shared ? std::vector<int64_t>() : std::vector{size},
+          List<Slot>(size, slot_of(variable.value, value))};
+}
+
+Record Variables::read(const StoredVariable& variable) const {
+  machine_.poll();
+  if (variable.spread <= Spread::Shared) {
+    const std::span<const Slot> values = machine_.elements(variable.value);
+    return {type_of(variable.value), variable.spread, machine_.shape(variable.value), {values.begin(), values.end()}};
+  }
+  Record record = filled(variable, 0);
+  const FieldView field{machine_[variable.value.slot].pointer, variable.value.is_single};
+  if (variable.spread != Spread::Synapses) {
+    for (int64_t index = 0; index < std::ssize(record.values); ++index) record.values[index] = field.get(index);
+  } else if (const Connection& connection = network_.connection(variable.group); connection.info().tables) {
+    connection.for_each([&](const Synapse& synapse) { record.values[synapse.place] = field.get(synapse.number); });
+  } else {
+    connection.read(field_of(connection, variable), reinterpret_cast<double*>(record.values.data()));
+  }
+  return record;
+}
+
+void Variables::write(const StoredVariable& variable, const Record& record) {
+  if (variable.value.rank > 0) return write_array(variable.value, record);
+  if (variable.spread <= Spread::Shared) {
+    machine_[variable.value.slot] = record.values[0];
+    return;
+  }
+  const FieldView field{machine_[variable.value.slot].pointer, variable.value.is_single};
+  if (variable.spread != Spread::Synapses) {
+    for (int64_t index = 0; index < std::ssize(record.values); ++index) field.set(index, record.values[index]);
+  } else if (Connection& connection = network_.connection(variable.group); connection.info().tables) {
+    connection.for_each([&](const Synapse& synapse) { field.set(synapse.number, record.values[synapse.place]); });
+  } else {
+    connection.write(field_of(connection, variable), reinterpret_cast<const double*>(record.values.data()),
+                     connection.info().site);
+  }
+}
+
+void Variables::write_array(const Operand& array, const Record& record) {
+  const auto size = static_cast<double>(record.values.size());
+  void*& data = machine_[array.slot].pointer;
+  data = arrays_.replace(data, (size + alignment) * sizeof(Slot), 0);
+  std::ranges::copy(record.values, static_cast<Slot*>(data));
+  machine_[array.slot + Operand::capacity_offset].real = size;
+  for (SlotIndex axis = 0; axis < array.rank; ++axis)
+    machine_[array.slot + Operand::extents_offset + axis].integer = record.shape[axis];
+}
+
+void Variables::save(FileWriter& file) {
+  if (info_.settle) machine_.call(*info_.settle);
+  // The present values suit any model. To go on with the same rounding takes those of the last update.
+  std::vector<std::pair<const StoredVariable*, Record>> earlier;
+  for (const LazyVariables& lazy : info_.lazy) {
+    const auto keep = [&](const std::string& kind, const StoredVariable& variable) {
+      file.add(kind + variable.name, earlier.emplace_back(&variable, read(variable)).second);
+    };
+    keep(prefix::updated, lazy.updated);
+    for (const uint32_t variable : lazy.variables) keep(prefix::earlier, info_.variables[variable]);
+  }
+  FirstFailure failure;
+  failure.attempt([&] {
+    if (info_.catch_up) machine_.call(*info_.catch_up);
+    for (const StoredVariable& variable : info_.variables) {
+      const Record record = read(variable);
+      if (!variable.usual || !all_are(record, slot_of(variable.value, *variable.usual)))
+        file.add(record_name(variable), record);
+    }
+  });
+  for (const auto& [variable, record] : earlier) write(*variable, record);
+  failure.rethrow();
+  save_delayed(file);
+}
+
+void Variables::save_delayed(FileWriter& file) const {
+  for (const DelayedValues& delayed : info_.delayed) {
+    const std::span<const Slot> ring = machine_.elements(delayed.rows);
+    Record record{type_of(delayed.rows), Spread::Whole, machine_.shape(delayed.rows), {ring.begin(), ring.end()}};
+    const int64_t oldest = machine_[delayed.newest].integer + 1;
+    std::ranges::rotate(record.values, record.values.begin() + oldest * record.shape[1]);
+    file.add(prefix::delayed + delayed.name, record);
+  }
+}
+
+Record Variables::for_each_synapse(const StoredVariable& variable, const Record& at_end) const {
+  const Connection& connection = network_.connection(variable.group);
+  Record record{at_end.type, Spread::Synapses, {connection.size()}, List<Slot>(connection.size())};
+  connection.for_each(
+      [&](const Synapse& synapse) { record.values[synapse.place] = at_end.values[end_of(synapse, at_end.spread)]; });
+  return record;
+}
+
+std::optional<Record> Variables::for_each_end(const StoredVariable& variable, const Record& of_synapses) const {
+  Record record = read(variable);
+  network_.connection(variable.group).for_each([&](const Synapse& synapse) {
+    record.values[end_of(synapse, variable.spread)] = of_synapses.values[synapse.place];
+  });
+  if (!std::ranges::equal(for_each_synapse(variable, record).values, of_synapses.values, {}, &Slot::integer,
+                          &Slot::integer))
+    return std::nullopt;
+  return record;
+}
+
+Record Variables::fit(const Contents& contents, const StoredVariable& variable, Record record) const {
+  const Spread spread = variable.spread;
+  const auto refuse_kind = [&] { contents.refuse(fmt::format("`{}` is another kind of value in it", variable.name)); };
+  const auto refuse_spread = [&] {
+    contents.refuse_for_room(
+        fmt::format("`{}` has values in it that differ where this model keeps only one", variable.name));
+  };
+  if (record.is_real() != (variable.value.type == Operand::Type::Real)) refuse_kind();
+  if (spread == Spread::Whole || record.spread == Spread::Whole) {
+    if (spread != record.spread || record.shape.size() != variable.value.rank) refuse_kind();
+    return record;
+  }
+  if (spread == Spread::Shared && record.spread != Spread::Shared) {
+    if (record.values.empty()) return read(variable);
+    if (!all_are(record, record.values[0])) refuse_spread();
+    record.values.resize(1);
+    return record;
+  }
+  if (record.spread != Spread::Shared && is_of_synapses(record.spread) != is_of_synapses(spread)) refuse_kind();
+  if (std::ssize(record.values) != count(variable, record.spread)) contents.refuse_record(variable.name);
+  if (record.spread == Spread::Shared) record.values.resize(count(variable, spread), Slot(record.values[0]));
+  if (record.spread == Spread::Shared || record.spread == spread) return record;
+
+  if (record.spread != Spread::Synapses) record = for_each_synapse(variable, record);
+  if (spread == Spread::Synapses) return record;
+  std::optional<Record> at_end = for_each_end(variable, record);
+  if (!at_end) refuse_spread();
+  return std::move(at_end).value();
+}
+
+bool Variables::check_constant(const Contents& contents, const StoredVariable& variable, const Record& record) const {
+  // Restoring would silently undo a change to the model or its settings.
+  const bool is_setting = variable.kind == Kind::Constant && variable.spread == Spread::Shared &&
+                          !contents.has(prefix::assigned + variable.name);
+  if (!is_setting && variable.kind != Kind::Structural) return true;
+  // Another machine or release may round differently, as single precision does.
+  const double tolerance = record.type == Record::Type::Single || variable.value.is_single ? 1e-6 : 1e-12;
+  const Record own = read(variable);
+  for (size_t index = 0; index < own.values.size(); ++index) {
+    const auto number = [&](const Record& from) {
+      return from.is_real() ? from.values[index].real : static_cast<double>(from.values[index].integer);
+    };
+    const double saved = number(record), here = number(own);
+    if (saved == here || std::abs(saved - here) <= tolerance * std::min(std::abs(saved), std::abs(here))) continue;
+    if (std::isnan(saved) && std::isnan(here)) continue;
+    const std::string difference =
+        fmt::format("`{}` is {} in it, but {} here", variable.name, show_real(saved, variable.value.unit),
+                    show_real(here, variable.value.unit));
+    if (contents.has(prefix::assigned + variable.name)) contents.refuse_for_room(difference);
+    contents.refuse(difference,
+                    is_setting ? "declare the value that was saved, and assign the new one after `restore`" : "");
+  }
+  return variable.kind != Kind::Structural;
+}
+
+void Variables::prepare(Contents& contents, int64_t step) {
+  for (const StoredVariable& variable : info_.variables) {
+    std::optional<Record> record = contents.take(record_name(variable));
+    if (!record && variable.usual) record = filled(variable, *variable.usual);
+    if (!record && variable.kind == Kind::Optional) continue;
+    if (!record) contents.refuse(fmt::format("it lacks the variable `{}`", variable.name));
+    Record fitted = fit(contents, variable, std::move(*record));
+    if (check_constant(contents, variable, fitted)) prepared_[&variable] = std::move(fitted);
+  }
+  contents.require_none_left(prefix::variable, "the variable", Contents::advice_on_room);
+  prepare_lazy(contents, step);
+  prepare_delayed(contents);
+}
+
+void Variables::prepare_lazy(Contents& contents, int64_t step) {
+  for (const LazyVariables& lazy : info_.lazy) {
+    std::optional<Record> updated = contents.take(prefix::updated + lazy.updated.name);
+    if (!updated || updated->spread != lazy.updated.spread) {
+      prepared_[&lazy.updated] = filled(lazy.updated, static_cast<double>(step));
+      continue;
+    }
+    prepared_[&lazy.updated] = fit(contents, lazy.updated, std::move(*updated));
+    for (const uint32_t index : lazy.variables) {
+      const StoredVariable& variable = info_.variables[index];
+      std::optional<Record> earlier = contents.take(prefix::earlier + variable.name);
+      if (!earlier) contents.refuse_record(prefix::earlier + variable.name);
+      prepared_[&variable] = fit(contents, variable, std::move(*earlier));
+    }
+  }
+}
+
+void Variables::prepare_delayed(Contents& contents) {
+  for (const DelayedValues& delayed : info_.delayed) {
+    const std::string name = prefix::delayed + delayed.name;
+    const std::optional<Record>& record = prepared_delayed_.emplace_back(contents.take(name));
+    if (record && (record->type != type_of(delayed.rows) || record->shape.size() != 2 || record->shape[0] < 1 ||
+                   record->shape[1] != machine_.shape(delayed.rows)[1]))
+      contents.refuse_record(name);
+  }
+  contents.require_none_left(prefix::delayed, "the delayed values", Contents::advice_on_room);
+}
+
+void Variables::restore() {
+  for (const auto& [variable, record] : prepared_) write(*variable, record);
+  for (size_t index = 0; index < info_.delayed.size(); ++index) {
+    const DelayedValues& delayed = info_.delayed[index];
+    const std::optional<Record>& record = prepared_delayed_[index];
+    if (record) write_array(delayed.rows, *record);
+    machine_[delayed.depth].integer = record ? record->shape[0] : 0;
+    machine_[delayed.newest].integer = record ? record->shape[0] - 1 : 0;
+  }
+}
+
+}  // namespace nnm::runtime::checkpoint

@@ -1,0 +1,45 @@
+// The variables of a checkpoint. A file spreads each as the model that saved it did; the one that restores it converts.
+#pragma once
+#include "runtime/arrays.h"
+#include "runtime/checkpoint/contents.h"
+#include "runtime/network.h"
+
+namespace nnm::runtime::checkpoint {
+
+class Variables {
+ public:
+  Variables(Machine& machine, Network& network, Arrays& arrays)
+      : machine_(machine), network_(network), arrays_(arrays), info_(machine.program().checkpoint) {}
+
+  void save(FileWriter& file);
+  /// Takes its records, and refuses them unless they fit. Changes nothing.
+  void prepare(Contents& contents, int64_t step);
+  void restore();
+
+ private:
+  Record read(const StoredVariable& variable) const;
+  void write(const StoredVariable& variable, const Record& record);
+  void write_array(const Operand& array, const Record& record);
+  int64_t count(const StoredVariable& variable, Spread spread) const;
+  Record filled(const StoredVariable& variable, double value) const;
+
+  /// The record as the variable is spread here.
+  Record fit(const Contents& contents, const StoredVariable& variable, Record record) const;
+  Record for_each_synapse(const StoredVariable& variable, const Record& at_end) const;
+  std::optional<Record> for_each_end(const StoredVariable& variable, const Record& of_synapses) const;
+  /// Whether the record is to be written. One that a constant must already agree with is not.
+  bool check_constant(const Contents& contents, const StoredVariable& variable, const Record& record) const;
+
+  void save_delayed(FileWriter& file) const;
+  void prepare_lazy(Contents& contents, int64_t step);
+  void prepare_delayed(Contents& contents);
+
+  Machine& machine_;
+  Network& network_;
+  Arrays& arrays_;
+  const CheckpointInfo& info_;
+  std::map<const StoredVariable*, Record> prepared_;
+  std::vector<std::optional<Record>> prepared_delayed_;
+};
+
+}  // namespace nnm::runtime::checkpoint
