@@ -21,6 +21,7 @@ void take_options(Recipe& recipe, const nnm_model_options& given) {
   CompileOptions& options = recipe.options;
   options.embedding = {!given.only_exposed, texts_of(given.exposed, given.exposed_count, "exposed"),
                        texts_of(given.functions, given.function_count, "functions")};
+  if (given.checkpoint != nullptr && *given.checkpoint != '\0') options.embedding.checkpoints = {given.checkpoint};
   if (given.precision == NNM_F32) options.plan.precision = plan::Precision::F32;
   if (given.code == NNM_COMPILED) options.execution = codegen::Execution::Compile;
   if (given.code == NNM_INTERPRETED) options.execution = codegen::Execution::Interpret;

@@ -133,6 +133,8 @@ void StatementCode::write(const model::Run& run, Span span) {
 }
 
 void StatementCode::write(const model::Each& each) {
+  // Its draws count its executions, which a checkpoint keeps. The passes of the loops around it are not kept.
+  const auto passes_around = std::exchange(values.loop_passes, {});
   for (const ExprId root : model::expressions_of(each.body)) values.preload(root);
   const auto visit = [&](Value index) {
     ElementCode code(values, index);
@@ -146,6 +148,7 @@ void StatementCode::write(const model::Each& each) {
   } else {
     values.lanes(out.integer(0), values.scalar(model[each.group].population()->size), visit);
   }
+  values.loop_passes = passes_around;
   for (const model::VariableId variable : model::assigned_variables(model, each.body)) note_assignment(out, variable);
 }
 

@@ -123,6 +123,9 @@ typedef struct nnm_model_options {
   size_t function_count;
   nnm_precision precision;
   nnm_code code;
+  /* A checkpoint from a model with other statements, which a simulation is going to restore. The compiler stores the
+   * network as that model did. */
+  const char* checkpoint;
 } nnm_model_options;
 
 /* The three functions below call this one, which refuses a header of another version. */
@@ -215,7 +218,8 @@ NNM_API double nnm_time(const nnm_simulation* simulation);
  * procedures stop wherever they are, which is a failure. */
 NNM_API void nnm_cancel(nnm_simulation* simulation);
 
-/* A checkpoint, as the statements `save` and `restore` write and read. */
+/* A checkpoint, as the statements `save` and `restore` write and read. A file that cannot be written, or that is
+ * refused, changes nothing. Restoring lets a simulation go on after a failure while running. */
 NNM_API NNM_CHECKED nnm_status nnm_save(nnm_simulation* simulation, const char* path);
 NNM_API NNM_CHECKED nnm_status nnm_restore(nnm_simulation* simulation, const char* path);
 

@@ -83,6 +83,7 @@ struct ModelOptions {
   std::vector<std::string> functions = {};
   nnm_precision precision = NNM_F64;
   nnm_code code = NNM_ADAPTIVE;
+  std::filesystem::path checkpoint = {};
 };
 
 /// An exception in a callback cancels the run, and comes out of the call that began it.
@@ -139,7 +140,8 @@ class Borrowed {
   nnm_model_options options(const ModelOptions& given) {
     return {settings(given.settings), given.settings.size(), texts(given.exposed),
             given.exposed.size(),     given.only_exposed,    texts(given.functions),
-            given.functions.size(),   given.precision,       given.code};
+            given.functions.size(),   given.precision,       given.code,
+            given.checkpoint.c_str()};
   }
 
  private:
