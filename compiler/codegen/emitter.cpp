@@ -86,6 +86,7 @@ Value* Emitter::emit_value(const Instruction& instruction) {
     case Op::Constant: return emit_constant(ir_, instruction.type, instruction.immediate);
     case Op::Globals: return globals();
     case Op::Arguments: return arguments();
+    case Op::Closure: return function_->getArg(0);
     case Op::LoadStable:
     case Op::Load: return ir_.CreateLoad(type, ir_.CreateGEP(type, operands[0], operands[1]));
     case Op::Store: return store_at(operands[1]);

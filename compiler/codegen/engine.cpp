@@ -1,31 +1,40 @@
 #include "compiler/codegen/engine.h"
 
 #include <algorithm>
-#include <boost/container_hash/hash.hpp>
 #include <deque>
 #include <thread>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "compiler/codegen/executable.h"
+#include "compiler/kernel/generalise.h"
 
 namespace nnm::codegen {
 namespace {
 
-/// For each routine, the first whose kernel differs from it in name at most. That one is hot if any of them is.
-std::vector<size_t> merge_identical(std::vector<Routine>& routines) {
-  const auto hash = [&](size_t index) { return boost::hash_value(routines[index].kernel.instructions); };
-  const auto equal = [&](size_t a, size_t b) {
-    const kernel::Kernel &first = routines[a].kernel, &second = routines[b].kernel;
-    return first.body == second.body && first.instructions == second.instructions;
-  };
-  std::unordered_set<size_t, decltype(hash), decltype(equal)> distinct(routines.size(), hash, equal);
-  std::vector<size_t> originals;
+/// Sorts the routines into sets whose kernels are alike, in the order of their first members.
+std::vector<std::vector<size_t>> sets_of_alike(const std::vector<Routine>& routines) {
+  const auto hash = [&](size_t index) { return kernel::hash_of_likeness(routines[index].kernel); };
+  const auto equal = [&](size_t a, size_t b) { return kernel::are_alike(routines[a].kernel, routines[b].kernel); };
+  std::unordered_map<size_t, size_t, decltype(hash), decltype(equal)> places(routines.size(), hash, equal);
+  std::vector<std::vector<size_t>> sets;
   for (size_t index = 0; index < routines.size(); ++index) {
-    originals.push_back(*distinct.insert(index).first);
-    routines[originals.back()].is_hot |= routines[index].is_hot;
+    const auto [place, is_new] = places.emplace(index, sets.size());
+    (is_new ? sets.emplace_back() : sets[place->second]).push_back(index);
   }
-  return originals;
+  return sets;
 }
+
+/// A routine, as code that it may share with others.
+struct Instance {
+  Executable* executable = nullptr;
+  kernel::Particulars particulars;
+
+  static runtime::Status call(void* self, runtime::Slot* globals, runtime::Slot* arguments, double* details) {
+    auto& [executable, particulars] = *static_cast<Instance*>(self);
+    const runtime::Status status = executable->call(particulars.constants.data(), globals, arguments, details);
+    return status == 0 ? 0 : particulars.translate(status);
+  }
+};
 
 }  // namespace
 
@@ -40,6 +49,7 @@ struct Engine::State {
 
   Jit jit;
   std::deque<Executable> executables;
+  std::vector<Instance> instances;
   std::vector<runtime::Callable> callables;
   std::vector<Executable*> eager;
   std::atomic<size_t> next_eager = 0;
@@ -48,16 +58,18 @@ struct Engine::State {
 
 Engine::Engine(std::vector<Routine> routines, Execution execution, const Target& target)
     : state_(std::make_unique<State>(target)) {
-  const std::vector<size_t> originals = merge_identical(routines);
-  for (size_t index = 0; index < routines.size(); ++index) {
-    if (originals[index] != index) {
-      state_->callables.push_back(state_->callables[originals[index]]);
-      continue;
-    }
-    Routine& routine = routines[index];
-    const Execution own = execution == Execution::Adaptive && routine.is_hot ? Execution::Compile : execution;
-    Executable& executable = state_->executables.emplace_back(std::move(routine.kernel), own, state_->jit);
-    state_->callables.push_back(executable.callable());
+  state_->instances.resize(routines.size());
+  for (Instance& instance : state_->instances) state_->callables.push_back({Instance::call, &instance});
+  for (const std::vector<size_t>& set : sets_of_alike(routines)) {
+    std::vector<const kernel::Kernel*> kernels;
+    for (const size_t index : set) kernels.push_back(&routines[index].kernel);
+    kernel::General general =
+        set.size() > 1 ? kernel::generalise(kernels) : kernel::General{std::move(routines[set[0]].kernel), {{}}};
+    const bool is_hot = std::ranges::any_of(set, [&](size_t index) { return routines[index].is_hot; });
+    const Execution own = execution == Execution::Adaptive && is_hot ? Execution::Compile : execution;
+    Executable& executable = state_->executables.emplace_back(std::move(general.kernel), own, state_->jit);
+    for (size_t member = 0; member < set.size(); ++member)
+      state_->instances[set[member]] = {&executable, std::move(general.particulars[member])};
     if (own == Execution::Compile) state_->eager.push_back(&executable);
   }
   // The caller keeps a core, and compiles any kernel that it needs before a worker has begun it.
@@ -72,9 +84,7 @@ Engine::~Engine() = default;
 
 std::span<const runtime::Callable> Engine::callables() const { return state_->callables; }
 
-bool Engine::is_compiled(size_t routine) const {
-  return static_cast<const Executable*>(state_->callables[routine].closure)->is_compiled();
-}
+bool Engine::is_compiled(size_t routine) const { return state_->instances[routine].executable->is_compiled(); }
 
 void Engine::wait() const {
   state_->compile_eager({});

@@ -18,21 +18,15 @@ int64_t compile_cost(const kernel::Kernel& kernel) {
 Executable::Executable(kernel::Kernel kernel, Execution execution, Jit& jit)
     : kernel_(std::move(kernel)), execution_(execution), jit_(jit) {}
 
-runtime::Status Executable::dispatch(void* self, Slot* globals, Slot* arguments, double* details) {
-  return static_cast<Executable*>(self)->entry_.load(std::memory_order_acquire)(self, globals, arguments, details);
-}
-
-runtime::Status Executable::interpret(void* self, Slot* globals, Slot* arguments, double* details) try {
-  Executable& executable = *static_cast<Executable*>(self);
+runtime::Status Executable::interpret(void* closure, Slot* globals, Slot* arguments, double* details) try {
   // Compiling when the time lost equals the cost is never worse than twice the best choice in hindsight. One caller
   // compiles, and the others carry on.
-  const bool is_due = executable.execution_ == Execution::Adaptive &&
-                      executable.work_ > compile_cost(executable.prepared_kernel()) &&
-                      !executable.is_worth_compiling_.exchange(true);
-  if (is_due || executable.execution_ == Execution::Compile) executable.compile();
-  if (executable.is_compiled()) return dispatch(self, globals, arguments, details);
-  const auto [status, work] = executable.interpreter().run(globals, arguments, details);
-  executable.work_ += work;
+  const bool is_due = execution_ == Execution::Adaptive && work_ > compile_cost(prepared_kernel()) &&
+                      !is_worth_compiling_.exchange(true);
+  if (is_due || execution_ == Execution::Compile) compile();
+  if (is_compiled()) return call(closure, globals, arguments, details);
+  const auto [status, work] = interpreter().run(globals, arguments, details, closure);
+  work_ += work;
   return status;
 } catch (const std::exception&) {
   // Compiled callers have no unwind tables.

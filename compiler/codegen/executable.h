@@ -15,20 +15,23 @@ class Executable {
   /// `Execution::Compile` compiles no later than the first call.
   Executable(kernel::Kernel kernel, Execution execution, Jit& jit);
 
-  runtime::Callable callable() { return {dispatch, this}; }
-  bool is_compiled() const { return entry_.load(std::memory_order_acquire) != interpret; }
+  runtime::Status call(void* closure, runtime::Slot* globals, runtime::Slot* arguments, double* details) {
+    const runtime::Entry entry = entry_.load(std::memory_order_acquire);
+    return entry != nullptr ? entry(closure, globals, arguments, details)
+                            : interpret(closure, globals, arguments, details);
+  }
+  bool is_compiled() const { return entry_.load(std::memory_order_acquire) != nullptr; }
   /// Compiles once, or waits for the thread that is doing so. After a failure the kernel stays interpreted.
   void compile() noexcept;
   /// Only after `compile`.
   void rethrow_failure() const;
 
  private:
-  static runtime::Status dispatch(void* self, runtime::Slot* globals, runtime::Slot* arguments, double* details);
-  static runtime::Status interpret(void* self, runtime::Slot* globals, runtime::Slot* arguments, double* details);
+  runtime::Status interpret(void* closure, runtime::Slot* globals, runtime::Slot* arguments, double* details);
   const kernel::Kernel& prepared_kernel();
   const kernel::Interpreter& interpreter();
 
-  std::atomic<runtime::Entry> entry_ = interpret;
+  std::atomic<runtime::Entry> entry_ = nullptr;
   kernel::Kernel kernel_;
   Execution execution_;
   Jit& jit_;

@@ -58,8 +58,8 @@ struct Operand {
 /// One call of a kernel.
 class Activation {
  public:
-  Activation(Cell* frame, Slot* globals, Slot* arguments, double* details)
-      : frame_(frame), globals_(globals), arguments_(arguments), details_(details) {}
+  Activation(Cell* frame, Slot* globals, Slot* arguments, double* details, void* closure)
+      : frame_(frame), globals_(globals), arguments_(arguments), closure_(closure), details_(details) {}
 
   /// Stops as soon as no lane is active, so a uniform step runs only if some lane wants it.
   void run(std::span<const Step> steps, Mask active) {
@@ -109,6 +109,7 @@ class Activation {
     switch (step.op) {
       case Op::Constant: return set_uniform(step.result, step.immediate);
       case Op::Globals: return set_uniform(step.result, std::bit_cast<Cell>(globals_));
+      case Op::Closure: return set_uniform(step.result, std::bit_cast<Cell>(closure_));
       case Op::Arguments: return set_uniform(step.result, std::bit_cast<Cell>(arguments_));
       case Op::Local:
       case Op::Get: return copy(step.result, operand(step, 0), first_lanes(chunks_ * chunk_lanes));
@@ -203,6 +204,7 @@ class Activation {
   Cell* frame_;
   Slot* globals_;
   Slot* arguments_;
+  void* closure_;
   double* details_;
   size_t chunks_ = 1;
   Mask departed_ = 0;  ///< The lanes that have left the innermost loop.
@@ -211,12 +213,12 @@ class Activation {
 
 }  // namespace
 
-Interpreter::Outcome Interpreter::run(Slot* globals, Slot* arguments, double* details) const {
+Interpreter::Outcome Interpreter::run(Slot* globals, Slot* arguments, double* details, void* closure) const {
   // One spare chunk lets the frame start on a chunk's boundary, so that no vector straddles two cache lines.
   constexpr size_t chunk_bytes = chunk_lanes * sizeof(Cell);
   const auto storage = std::make_unique_for_overwrite<Cell[]>(steps_.frame_cells + chunk_lanes);
   Cell* frame = storage.get() + (-std::bit_cast<uintptr_t>(storage.get()) % chunk_bytes) / sizeof(Cell);
-  Activation activation(frame, globals, arguments, details);
+  Activation activation(frame, globals, arguments, details, closure);
   activation.run(steps_.list, 1);
   return activation.outcome();
 }

@@ -15,7 +15,7 @@ class Interpreter {
 
   explicit Interpreter(const Kernel& kernel) : steps_(lay_out(kernel)) {}
 
-  Outcome run(runtime::Slot* globals, runtime::Slot* arguments, double* details) const;
+  Outcome run(runtime::Slot* globals, runtime::Slot* arguments, double* details, void* closure = nullptr) const;
 
  private:
   Steps steps_;

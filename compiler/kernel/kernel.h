@@ -20,6 +20,7 @@ enum class Op : uint8_t {
   Constant,  ///< The bits in `immediate`: an I32 extended by its sign, an F32 or bool by zeros.
   Globals,   ///< The pointers that the kernel was called with.
   Arguments,
+  Closure,
   Add,
   Subtract,
   Multiply,

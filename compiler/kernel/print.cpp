@@ -11,12 +11,12 @@ namespace nnm::kernel {
 namespace {
 
 constexpr auto op_names = std::to_array<std::string_view>(
-    {"constant",    "globals",      "arguments",    "add",   "subtract", "multiply", "divide",
-     "negate",      "multiply_add", "multiply_low", "min",   "max",      "abs",      "sqrt",
-     "floor",       "ceil",         "round_even",   "and",   "or",       "xor",      "shift_left",
-     "shift_right", "less",         "less_equal",   "equal", "select",   "convert",  "reinterpret",
-     "offset",      "load_stable",  "load",         "store", "local",    "get",      "set",
-     "append",      "if",           "loop",         "leave", "lanes",    "call",     "check"});
+    {"constant",   "globals",      "arguments",    "closure", "add",         "subtract",   "multiply",    "divide",
+     "negate",     "multiply_add", "multiply_low", "min",     "max",         "abs",        "sqrt",        "floor",
+     "ceil",       "round_even",   "and",          "or",      "xor",         "shift_left", "shift_right", "less",
+     "less_equal", "equal",        "select",       "convert", "reinterpret", "offset",     "load_stable", "load",
+     "store",      "local",        "get",          "set",     "append",      "if",         "loop",        "leave",
+     "lanes",      "call",         "check"});
 static_assert(op_names.size() == static_cast<size_t>(Op::Check) + 1);
 
 constexpr auto type_names = std::to_array<std::string_view>({"none", "bool", "i32", "i64", "f32", "f64", "pointer"});

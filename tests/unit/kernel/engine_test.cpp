@@ -24,13 +24,30 @@ int64_t run(const Engine& engine, size_t routine, int64_t argument) {
   return call(engine.callables()[routine], {{.integer = argument}}).value.integer;
 }
 
-TEST(Engine, CompilesHotKernelsAndTheirTwinsOnly) {
-  const Engine engine({{sum_from(0)}, {sum_from(1)}, {sum_from(0), true}}, Execution::Adaptive);
-  EXPECT_EQ(run(engine, 0, 5), 10);
-  EXPECT_EQ(run(engine, 1, 5), 11);
+/// Fails its check unless its argument is below `limit`.
+Kernel below(int64_t limit, int64_t check) {
+  return build([&](Builder& b) { b.check(b.load(Type::I64, b.arguments(), b.integer(0)) < limit, check); });
+}
+
+TEST(Engine, CompilesHotKernelsAndThoseLikeThemOnly) {
+  const Engine engine({{sum_from(1)}, {below(9, 0)}, {sum_from(0), true}}, Execution::Adaptive);
+  EXPECT_EQ(run(engine, 0, 5), 11);
+  EXPECT_EQ(run(engine, 1, 5), 5);
+  EXPECT_EQ(run(engine, 2, 5), 10);
   EXPECT_TRUE(engine.is_compiled(0));
   EXPECT_FALSE(engine.is_compiled(1));
-  EXPECT_EQ(engine.callables()[0].closure, engine.callables()[2].closure);
+}
+
+TEST(Engine, KernelsThatShareCodeFailTheirOwnChecks) {
+  for (const Execution execution : {Execution::Compile, Execution::Interpret}) {
+    const Engine engine({{below(3, 7)}, {below(6, 0)}}, execution);
+    const auto status = [&](size_t routine, int64_t argument) {
+      return call(engine.callables()[routine], {{.integer = argument}}).status;
+    };
+    EXPECT_EQ(status(0, 4), 8);
+    EXPECT_EQ(status(1, 4), 0);
+    EXPECT_EQ(status(1, 6), 1);
+  }
 }
 
 TEST(Engine, CompilesABusyKernelWhileThreadsUseIt) {
