@@ -97,9 +97,9 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     return own;
   }
 
+  /// It counts as changing, so that nothing is worked out from it ahead of a run, when it may be out of date.
   model::VariableId derived(const char* name, ExprId value) {
     const ExprId own = changing(name, Role::Internal, {}).expr;
-    context_.model[id(own)].changes_while_running = false;
     nodes().derive.push_back({span_, model::Assign{own, value}});
     return id(own);
   }

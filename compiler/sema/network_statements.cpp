@@ -83,7 +83,8 @@ void reset_group(Scope& scope, model::GroupId id, const std::optional<Neurons>& 
                        .help("reset the variables of a part, as in `reset cells[:10].v`"));
   for (const VariableId variable : std::vector(context.model[id].variables)) {
     const model::Variable& declared = context.model[variable];
-    if (declared.role == Role::State || (declared.role == Role::Internal && declared.changes_while_running))
+    if (declared.role == Role::State ||
+        (declared.role == Role::Internal && declared.changes_while_running && context.model[id].patch() == nullptr))
       restore(scope, over(context, id, context.model.value_of(variable)), span);
   }
   if (const model::Cable* cable = context.model[id].cable())

@@ -96,10 +96,10 @@ class Membrane {
       Term sum = zero_;
       for (const model::Current& current : currents)
         if (current.is_density == are_densities) sum = sum + term(current.value);
-      const Line line = linearise(sum, v, are_densities ? area : zero_.real(1), capacitive);
+      Line line = linearise(sum, v, are_densities ? area : zero_.real(1), capacitive);
+      if (!are_densities && cable_.is_second_order) line = damped(line, v, capacitive);
       total = {total.slope + line.slope, total.drive + line.drive};
     }
-    if (node && cable_.is_second_order) total = damped(total, v, capacitive);
 
     // All is read before anything is assigned.
     const bool starts_sums = group_ == cable_.patches.front();
