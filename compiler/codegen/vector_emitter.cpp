@@ -144,8 +144,11 @@ void VectorEmitter::emit_check(const Instruction& check) {
   region_.end = new_block();
   enter(ir_.CreateNot(vector(check.operands[0])), Odds::Rare, true);
   Value* lane = first_lane(to_bits(region_.mask));
-  fail(check,
-       [&](ValueId id) { return kernel_[id].varying ? ir_.CreateExtractElement(vector(id), lane) : values_[id]; });
+  fail(check, [&](ValueId id) {
+    if (!kernel_[id].varying) return values_[id];
+    // Converting a detail afresh keeps that work off the usual path.
+    return ir_.CreateExtractElement(kernel_[id].op == Op::Convert ? emit_arithmetic(kernel_[id]) : vector(id), lane);
+  });
   ir_.SetInsertPoint(region_.end);
 }
 
