@@ -1,4 +1,4 @@
-// From the points of an SWC file to branches. docs/cells.md gives the rules.
+// From the points of an SWC file to branches. docs/swc.md gives the rules.
 #include <fmt/core.h>
 
 #include <algorithm>
