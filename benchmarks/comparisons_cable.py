@@ -123,19 +123,21 @@ def compare_single(settings: Settings) -> list[Row]:
 
 
 def compare_generated(name: str, settings: Settings) -> list[Row]:
-    """Run cells of random shapes beside NEURON, whose spike count NNM must match within 2%."""
+    """Run cells of random shapes beside NEURON. Its tables move the spike count, so NNM must match it without them."""
     cells = generated(name)
     with written_workload(name, 0.05 if settings.quick else 0.2, "SquidCell", cells) as workload:
-        contenders = {"nnm": settings.nnm(workload), TABLES: neuron_both_ways(name, workload.length)[TABLES]}
+        contenders = {"nnm": settings.nnm(workload), **neuron_both_ways(name, workload.length)}
         if len(cells) > 1:
             contenders["two threads"] = settings.nnm(workload, threads=2)
         runs = interleave(contenders, settings)
     ours, theirs = fastest(runs["nnm"]), fastest(runs[TABLES])
+    exact_spikes = runs[EXACT][0].results["spikes"]
     outside_s = [run.process_s - run.simulate_s for run in (ours, theirs)]
     outside = [f"{seconds:.3f} s" for seconds in outside_s]
     return [
-        spikes_row(workload, runs, Band(0.98 * theirs.results["spikes"], 1.02 * theirs.results["spikes"])),
+        spikes_row(workload, {"nnm": runs["nnm"]}, Band(0.98 * exact_spikes, 1.02 * exact_spikes)),
         speed_up_row(workload, runs, TABLES),
+        speed_up_row(workload, runs, EXACT),
         Row(name, "all but the loop, speed-up over NEURON", outside[0], outside[1], outside_s[1] / outside_s[0]),
         *(thread_rows(workload, runs, None) if "two threads" in runs else []),
     ]
