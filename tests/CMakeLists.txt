@@ -18,6 +18,8 @@ nnm_test(maths unit/maths nnm_codegen)
 nnm_test(runtime unit/runtime nnm_runtime)
 nnm_test(formats unit/formats nnm_runtime)
 nnm_test(morphology unit/morphology nnm_morphology)
+nnm_test(embed unit/embed nnm::nnm nnm_settings)
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embedding embedding)
 
 nnm_library(test_support support nnm_api)
 target_compile_definitions(nnm_test_support PUBLIC NNM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -25,4 +25,6 @@ config.substitutions += [
     ("%root", shlex.quote(config.source_root)),
     ("%build", shlex.quote(config.build_root)),
     ("%python", shlex.quote(sys.executable)),
+    ("%prefixes", config.prefixes),
+    *((f"%{name}", shlex.quote(path)) for name, path in config.programs.items()),
 ]
