@@ -14,7 +14,7 @@ dependencies:
   - ccache
   - pkg-config
   - llvmdev 19.*
-  - lit 19.*
+  - lit
   - libxml2-devel
   - zlib
   - zstd
@@ -22,9 +22,8 @@ dependencies:
   - antlr-cpp-runtime
   - libboost-devel
   - eigen 3.4.*
-  - fmt
+  - fmt 9.*
   - cli11
-  - random123
   # antlr-cpp-runtime ships files of this version of GoogleTest.
   - gtest 1.11.*
   - gmock 1.11.*

@@ -12,3 +12,8 @@ endif()
 foreach(program bandwidth td_gammon trials)
   add_executable(plain_${program} EXCLUDE_FROM_ALL plain/${program}.cpp)
 endforeach()
+
+foreach(language c cpp)
+  add_executable(host_${language} EXCLUDE_FROM_ALL embedding/host.${language} embedding/measure.c)
+  target_link_libraries(host_${language} PRIVATE nnm::nnm)
+endforeach()

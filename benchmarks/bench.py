@@ -11,12 +11,14 @@ from pathlib import Path
 
 from comparisons import STANDARD, STATIC_COMPARISONS, Settings
 from comparisons_cable import CABLE_COMPARISONS
+from comparisons_embedding import compare_embedding
 from comparisons_examples import EXAMPLE_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
+COMPARISONS["embedding"] = compare_embedding
 GROUPS = {"cable": list(CABLE_COMPARISONS)}
 
 

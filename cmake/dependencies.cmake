@@ -1,9 +1,8 @@
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # Debian installs several LLVMs side by side, each under its own prefix.
 find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config NAMES_PER_DIR REQUIRED)

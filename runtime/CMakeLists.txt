@@ -1,6 +1,5 @@
 find_package(ZLIB REQUIRED)
 nnm_library(runtime . Threads::Threads ZLIB::ZLIB)
-target_include_directories(nnm_runtime SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 file(GLOB eigen_users CONFIGURE_DEPENDS functions/eigen_*.cpp)
 get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS "-isystem;${eigen_headers}")

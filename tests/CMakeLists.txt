@@ -19,6 +19,7 @@ nnm_test(runtime unit/runtime nnm_runtime)
 nnm_test(formats unit/formats nnm_runtime)
 nnm_test(morphology unit/morphology nnm_morphology)
 nnm_test(embed unit/embed nnm::nnm nnm_settings)
+target_compile_definitions(test_embed PRIVATE NNM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embedding embedding)
 
 nnm_library(test_support support nnm_api)

@@ -1,9 +1,8 @@
 // Counter-based random numbers: a draw depends on what it is for, and not on which thread makes it or when.
 #pragma once
-#include <Random123/philox.h>
-
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace nnm::runtime {
@@ -18,8 +17,16 @@ enum class Purpose : uint8_t { Synapses, Shares, Survey, Counts, FinerCounts, Or
 /// 256 random bits. Seven rounds of Philox4x64 pass BigCrush (Salmon et al. 2011).
 [[gnu::always_inline]] inline std::array<uint64_t, 4> random_block(RandomKey key, Purpose purpose, uint64_t element,
                                                                    uint64_t step, uint64_t block) {
-  return std::bit_cast<std::array<uint64_t, 4>>(
-      r123::Philox4x64_R<7>()({{element, step, block, static_cast<uint64_t>(purpose)}}, {{key.seed, key.stream}}));
+  using Wide = unsigned __int128;
+  std::array<uint64_t, 4> words{element, step, block, static_cast<uint64_t>(purpose)};
+#pragma GCC unroll 7
+  for (int round = 0; round < 7; ++round) {
+    const Wide first = Wide{0xD2E7470EE14C6C93} * words[0], second = Wide{0xCA5A826395121157} * words[2];
+    words = {static_cast<uint64_t>(second >> 64) ^ words[1] ^ key.seed, static_cast<uint64_t>(second),
+             static_cast<uint64_t>(first >> 64) ^ words[3] ^ key.stream, static_cast<uint64_t>(first)};
+    key = {key.seed + 0x9E3779B97F4A7C15, key.stream + 0xBB67AE8584CAA73B};
+  }
+  return words;
 }
 
 /// The endless draws of one element, as an engine for Boost's distributions.

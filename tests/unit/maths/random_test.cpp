@@ -1,7 +1,6 @@
 // The generator against Random123, and each draw against its distribution. Every check has a control that fails it.
 #include "compiler/kernel/random.h"
 
-#include <Random123/philox.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -10,7 +9,12 @@
 #include <numbers>
 #include <random>
 
+#if __has_include(<Random123/philox.h>)
+#include <Random123/philox.h>
+#endif
+
 #include "compiler/kernel/random_bits.h"
+#include "runtime/support/random.h"
 #include "tests/unit/maths/harness.h"
 
 namespace nnm::kernel {
@@ -84,13 +88,21 @@ TEST(Generator, IsPhilox) {
   const auto first = tabulate<uint64_t>(keys[0].size(), [&](Value index) { return bits(index).first; });
   const auto second = tabulate<uint64_t>(keys[0].size(), [&](Value index) { return bits(index).second; });
   EXPECT_EQ(first[0], 0x0D893F645F6FB709);  // The published answer for a key and counter of zeros.
+#ifdef PHILOX_W64_0
   for (size_t i = 0; i < first.size(); ++i) {
     const auto low = [&](int part) { return uint32_t(keys[part][i]); };
     const auto high = [&](int part) { return uint32_t(keys[part][i] >> 32); };
     const auto words = r123::Philox4x32_R<7>()({{low(1), high(1), low(2), high(2)}}, {{low(0), high(0)}});
     EXPECT_EQ(first[i], words[0] | uint64_t{words[1]} << 32);
     EXPECT_EQ(second[i], words[2] | uint64_t{words[3]} << 32);
+
+    const uint64_t a = keys[0][i], b = keys[1][i], c = keys[2][i];
+    EXPECT_TRUE(std::ranges::equal(runtime::random_block({a, ~b}, runtime::Purpose::Counts, b, c, ~a),
+                                   r123::Philox4x64_R<7>()({{b, c, ~a, 3}}, {{a, ~b}}).v));
   }
+#else
+  GTEST_SKIP() << "the comparison with Random123 needs its headers";
+#endif
 }
 
 TEST(Generator, ExtremeBitsStayInRange) {

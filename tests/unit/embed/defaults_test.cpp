@@ -1,0 +1,32 @@
+// What is exposed by default must suit any model.
+#include "tests/unit/embed/helpers.h"
+
+namespace nnm::testing {
+namespace {
+
+TEST(Defaults, EachExampleCanBeReadAndWrittenThroughout) {
+  constexpr double most_bytes = 2e6;
+  int models = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(NNM_SOURCE_DIR "/examples")) {
+    if (entry.path().extension() != ".nnm") continue;
+    SCOPED_TRACE(entry.path());
+    const Model model = Model::from_file(entry.path(), {.code = NNM_INTERPRETED});
+    Simulation simulation(model, {.threads = 1});
+    if (simulation.summary().bytes > most_bytes) continue;
+    for (const nnm_item& item : model.items()) {
+      if (item.kind != NNM_VARIABLE) continue;
+      SCOPED_TRACE(item.name);
+      const Values values = read(simulation, item.name);
+      if (!item.is_writable) continue;
+      simulation.variable(item.name).write(values);
+      const Values again = read(simulation, item.name);
+      ASSERT_EQ(again.size(), values.size());
+      for (size_t index = 0; index < values.size(); ++index) ASSERT_DOUBLE_EQ(again[index], values[index]);
+    }
+    ++models;
+  }
+  EXPECT_GT(models, 20);
+}
+
+}  // namespace
+}  // namespace nnm::testing
