@@ -1,4 +1,5 @@
 // What the library does to the program around it.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -185,6 +186,26 @@ TEST(Host, AControlLoopDoesNotAllocate) {
   spikes = 0;
   EXPECT_EQ(loop(300), 0);
   EXPECT_GT(spikes, 100);
+}
+
+TEST(Host, NothingPastTheEndOfItsArraysIsTouched) {
+  const size_t page = getpagesize();
+  auto* pages = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+  for (const nnm_code code : {NNM_COMPILED, NNM_INTERPRETED}) {
+    const Model model = Model::from_text("param n = 1\nneuron N { state x = 0 }\npopulation cells: N[n]",
+                                         {.exposed = {"cells.x"}, .only_exposed = true, .code = code});
+    for (size_t count = 1; count < 70; count += 3) {
+      Simulation simulation(model, {.settings = {{"n", static_cast<double>(count)}}});
+      const std::span values(reinterpret_cast<double*>(pages + page) - count, count);
+      values.back() = static_cast<double>(count);
+      simulation.variable("cells.x").write(values);
+      values.back() = 0;
+      simulation.variable("cells.x").read(values);
+      EXPECT_EQ(values.back(), count);
+    }
+  }
+  munmap(pages, 2 * page);
 }
 
 TEST(Host, HandlesOutliveWhatMadeThem) {
