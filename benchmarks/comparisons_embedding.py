@@ -58,9 +58,9 @@ def long_run_rows(settings: Settings, hosts: dict[str, Path], folder: Path) -> l
     return [*sorted(rows, key=lambda row: row.measure), size_row]
 
 
-def loop_rows(settings: Settings, hosts: dict[str, Path]) -> list[Row]:
+def loop_rows(settings: Settings, hosts: dict[str, Path], name: str, target: Target | None) -> list[Row]:
     """Judge writing 100 currents, stepping once and reading 100 voltages against that step within a run."""
-    arguments = ["loop", SOURCES / "loop.nnm", settings.precision, LOOP_STEPS]
+    arguments = ["loop", SOURCES / f"{name}.nnm", settings.precision, LOOP_STEPS]
     runs = interleave({language: partial(run_host, host, *arguments) for language, host in hosts.items()}, settings, 2)
     rows = []
     for language, measured in runs.items():
@@ -68,8 +68,8 @@ def loop_rows(settings: Settings, hosts: dict[str, Path]) -> list[Row]:
         allocations = max(run.results["allocations"] for run in measured)
         measure = f"write, step and read from {language}, time over a step's"
         sides = f"{loop_ns:.0f} ns", f"{step_ns:.0f} ns"
-        rows.append(Row("control loop", measure, *sides, loop_ns / step_ns, "x", Target("<", 3)))
-        rows.append(Row("control loop", f"allocations from {language}", "", "", allocations, "", Target("<=", 0)))
+        rows.append(Row(name, measure, *sides, loop_ns / step_ns, "x", target))
+        rows.append(Row(name, f"allocations from {language}", "", "", allocations, "", Target("<=", 0)))
     return rows
 
 
@@ -77,4 +77,8 @@ def compare_embedding(settings: Settings) -> list[Row]:
     """Time NNM inside other programs."""
     with tempfile.TemporaryDirectory(prefix="nnm_hosts_") as scratch:
         hosts = build_hosts(settings.nnmc, Path(scratch))
-        return long_run_rows(settings, hosts, Path(scratch)) + loop_rows(settings, hosts)
+        return [
+            *long_run_rows(settings, hosts, Path(scratch)),
+            *loop_rows(settings, hosts, "network", Target("<", 3)),
+            *loop_rows(settings, {"C": hosts["C"]}, "unconnected", None),
+        ]
