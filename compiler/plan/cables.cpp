@@ -18,7 +18,9 @@ void drop_unread_ion_currents(model::Model& model) {
     if (group.cable() == nullptr) continue;
     model::Cable& cable = std::get<model::Population>(group.kind).cable.value();
     std::erase_if(cable.ion_currents, [&](VariableId ion) {
-      return !std::ranges::binary_search(read, ion) && std::erase(model[cable.patches.front()].variables, ion) > 0;
+      if (std::ranges::binary_search(read, ion)) return false;
+      model.lasting.erase(ion);
+      return std::erase(model[cable.patches.front()].variables, ion) > 0;
     });
   }
 }

@@ -45,6 +45,15 @@ void name_variables(Context& context) {
       for (const VariableId array : {population->replay->times, population->replay->indices})
         add(array, model[array].name);
   }
+  // The currents of ions are summed only if something reads them.
+  for (const model::Group& group : model.groups) {
+    if (group.cable() == nullptr) continue;
+    for (const VariableId current : group.cable()->ion_currents) {
+      model::Lasting& lasting = model.lasting.at(current);
+      lasting.usual = 0;
+      lasting.is_optional = true;
+    }
+  }
   for (const auto& [group, facts] : context.populations)
     for (const MixedRule& rule : facts.rules) {
       const VariableId is_enabled = model[rule.is_enabled].variable();

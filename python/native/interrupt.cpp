@@ -15,7 +15,9 @@ struct sigaction pythons_action;
 }  // namespace
 
 CancelOnInterrupt::CancelOnInterrupt(nnm_simulation* simulation) : simulation_(simulation) {
-  if (gettid() != getpid()) return;
+  thread_local bool is_main_thread = false;
+  is_main_thread = is_main_thread || gettid() == getpid();
+  if (!is_main_thread) return;
   outer_ = innermost;
   if (outer_ == nullptr) {
     sigaction(SIGINT, nullptr, &pythons_action);

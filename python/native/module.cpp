@@ -26,13 +26,19 @@ nb::str text(std::string_view bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 
+/// `numpy.empty`, which makes an array in a quarter of the time that nanobind takes.
+nb::handle make_array;
+
 /// A copy, so that nothing in Python points into a simulation.
 template <class T>
 nb::object to_numpy(const T* values, std::span<const int64_t> shape) {
-  const std::vector<size_t> extents(shape.begin(), shape.end());
-  T none{};
-  return nb::ndarray<nb::numpy, T>(values != nullptr ? const_cast<T*>(values) : &none, extents.size(), extents.data())
-      .cast(nb::rv_policy::copy);
+  nb::list extents;
+  for (const int64_t extent : shape) extents.append(extent);
+  nb::object array =
+      std::is_same_v<T, double> ? make_array(extents) : make_array(extents, sizeof(T) == 4 ? "i4" : "i8");
+  const auto elements = nb::cast<Contiguous<T>>(array, false);
+  std::copy_n(values, elements.size(), elements.data());
+  return array;
 }
 
 Array to_array(const Numbers& numbers) {
@@ -217,6 +223,7 @@ void bind(nb::module_& module) {
   using nb::arg;
   using Path = const std::filesystem::path&;
   nb::register_exception_translator(translate);
+  make_array = nb::object(nb::module_::import_("numpy").attr("empty")).release();
   module.attr("version") = nnm_version();
   module.def("compile", compile, arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none());
 

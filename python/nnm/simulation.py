@@ -50,7 +50,8 @@ class Variable:
 
     def read(self) -> NDArray[Any]:
         """Return the present values. One number is an array with no axes."""
-        return self._session.read(self._variable).astype(self.item.dtype, copy=False)
+        values = self._session.read(self._variable)
+        return values if values.dtype is self.item.dtype else values.astype(self.item.dtype)
 
     def write(self, values: ArrayLike) -> None:
         """Assign a value for each element, or one for all."""

@@ -45,6 +45,8 @@ def to_numbers(values: ArrayLike) -> NDArray[np.float64]:
         if any(hasattr(part, name) for part in parts for name in ("units", "unit", "dimensions")):
             raise TypeError("NNM takes plain numbers beside the name of their unit; divide this quantity by its unit")
         values = np.asarray(values)
+    if values.dtype is DTYPES[0] and values.flags.c_contiguous:
+        return values
     return values.astype(np.float64, order="C", casting="same_kind", copy=False)
 
 
