@@ -14,11 +14,13 @@ from comparisons_cable import CABLE_COMPARISONS
 from comparisons_embedding import compare_embedding
 from comparisons_examples import EXAMPLE_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
+from comparisons_python import compare_python
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
 COMPARISONS["embedding"] = compare_embedding
+COMPARISONS["python"] = compare_python
 GROUPS = {"cable": list(CABLE_COMPARISONS)}
 
 
