@@ -28,6 +28,7 @@ struct Inserted {
   Segments segments;
   Scope* members = nullptr;
   bool is_at_point = false;
+  bool has_place = false;
 };
 
 struct CellFacts {
@@ -58,6 +59,8 @@ bool is_cell_item(const ast::Item& item);
 void declare_cell(Scope& members, const ast::Definition& neuron);
 /// Checks the channels' code, once the neuron's own has been checked.
 void finish_cell(Context& context, model::GroupId cells);
+/// Pins the voltage of a point, `At` it, from the end of each spike's block until the step `until`.
+void hold_voltage(Context& context, model::GroupId cells, model::ExprId voltage, model::ExprId until, Span span);
 /// A name for the next channel of this name, which no other in the cell has.
 std::string numbered_name(const CellFacts& cell, const std::string& name);
 /// A whole number that generated code reads as data, so that cells of other shapes get the same code.

@@ -78,7 +78,11 @@ class CellBuilder {
     Quantity v = std::get<Quantity>(look_up(*cell_.local, {"v"}));
     v.expr = context_.model.at(cell_.nodes, v.expr, cell_number(context_, cell_, cell_.home));
     v.is_assignable = tree.segment_count() == 1;
-    if (members_.find_here("v") == nullptr) members_.define({"v"}, v);
+    if (const Symbol* own = members_.find_here("v"))
+      context_.error(own->span, "duplicate-name", "in a neuron with compartments, `v` is the membrane's voltage")
+          .help("for its first value, write `membrane(v_init = ...)`");
+    else
+      members_.define({"v"}, v);
     for (const auto& [scope, item] : items)
       if (const auto* insert = item->as<ast::Insert>())
         for (const ast::Argument& use : insert->channels)
@@ -162,7 +166,7 @@ class CellBuilder {
       const bool is_of_cell = is_at_point || (segments.size() == 1 && suits_a_point(*definition->node));
       const GroupId group = is_of_cell ? cell_.cells : patch_for(segments, numbered_name(cell_, name.text));
       insert_channel(cell_, scope, use, *definition,
-                     {name.text, callee.span, group, std::move(segments), nullptr, is_at_point});
+                     {name.text, callee.span, group, std::move(segments), nullptr, is_at_point, placement.has_value()});
     };
     if (!placement) return add(cell_.places.at("all").segments.value(), false);
     if (!placement->at_point) return add(select_segments(scope, cell_, *placement), false);
@@ -224,13 +228,28 @@ void declare_cell(Scope& members, const ast::Definition& neuron) {
 void finish_cell(Context& context, GroupId cells) {
   CellFacts* cell = cell_of(context, cells);
   if (cell == nullptr) return;
-  for (const auto& check : cell->deferred) attempt(check);
+  // The membrane's check comes first in the list, and needs the channels'.
+  const std::span checks(cell->deferred);
+  for (const auto part : {checks.subspan(1), checks.first(1)}) std::ranges::for_each(part, attempt);
   model::Group& group = context.model[cells];
   const model::Method method = std::exchange(group.method, model::Method::Automatic);
   std::get<model::Population>(group.kind).cable.value().is_second_order = method == model::Method::CrankNicolson;
   if (method != model::Method::Automatic && method < model::Method::BackwardEuler)
     context.error(group.method_span, "unsuitable-method", "a neuron with compartments needs an implicit method")
         .help("use `backward_euler`, which is the default, or `crank_nicolson`");
+}
+
+void hold_voltage(Context& context, GroupId cells, ExprId voltage, ExprId until, Span span) {
+  // Against this, any current that a cell can pass moves the voltage by under a picovolt.
+  constexpr double clamp_conductance = 1e6;
+  const ExprId held = add_internal(context, cells, {"held voltage", span}, model::Type::Real);
+  context.populations[cells].on_spike.push_back({span, model::Assign{held, voltage}});
+  const ExprId pull =
+      context.apply(Op::Multiply, {context.real(clamp_conductance), context.apply(Op::Subtract, {voltage, held})});
+  const ExprId is_held = context.apply(Op::LessEqual, {context.node(Op::Step, model::Type::Int, 0), until});
+  std::get<model::Population>(context.model[cells].kind)
+      .currents.push_back({span, context.apply(Op::Select, {is_held, pull, context.real(0)}), false,
+                           context.model[voltage].operands[1]});
 }
 
 std::string numbered_name(const CellFacts& cell, const std::string& name) {

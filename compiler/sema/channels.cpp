@@ -28,7 +28,10 @@ constexpr size_t most_scheme_states = 64;
 class ChannelHost : public Host {
  public:
   ChannelHost(CellFacts& cell, Scope& site, const Definition& definition, const Inserted& inserted)
-      : Host(site.context, {inserted.name, inserted.span}), cell_(cell), is_at_point_(inserted.is_at_point) {
+      : Host(site.context, {inserted.name, inserted.span}),
+        cell_(cell),
+        is_at_point_(inserted.is_at_point),
+        needs_place_(!inserted.has_place && inserted.segments.size() > 1) {
     group_ = inserted.group;
     prefix_ = numbered_name(cell, inserted.name) + ".";
     if (group_ == cell.cells) node_ = cell_number(context_, cell, inserted.segments.front());
@@ -258,6 +261,9 @@ class ChannelHost : public Host {
       Operand value = evaluate_operand(scope, *current->value);
       require_rank(context_, value, 0, "a current");
       model::Current added{value.span, as_real(context_, value), is_density(value), node_};
+      if (!added.is_density && needs_place_)
+        context_.error(name_.span, "missing-value", "`{}` passes a current in amperes, so it needs a place", name_.text)
+            .help("write `at soma` for one, or `in all` for one in every segment");
       if (const auto& ion = current->ion) {
         if (cell_.local->find_here(ion->text + ".current") == nullptr)
           throw Reported(context_.error(ion->span, "unknown-name", "unknown ion `{}`", ion->text)
@@ -276,7 +282,7 @@ class ChannelHost : public Host {
   CellFacts& cell_;
   std::optional<ExprId> node_;  ///< Set if it is mixed into the cell itself.
   std::vector<ast::Name> states_;
-  bool is_at_point_;
+  bool is_at_point_, needs_place_;
   bool has_current_ = false;
 };
 

@@ -64,6 +64,7 @@ class ConnectionHost : public Host {
     for (const ast::Item& item : items) is_sound &= attempt([&] { sort_command(item); });
     is_sound &= attempt([&] { locate_target(); });
     if (!is_sound) throw Reported();
+    locate_source();
     const auto via = via_ != nullptr
                          ? std::optional(find_use(file_, argument_of(*via_), ast::Definition::Kind::Synapse))
                          : std::nullopt;
@@ -119,8 +120,23 @@ class ConnectionHost : public Host {
             context_.quote(span)));
     source_ = end.neurons;
     if (end.member && end.member->text != "spikes") source_value_ = end.member;
+  }
+
+  void locate_source() {
+    const Span span = node_.source->span;
+    // `a <-> b.junction.I` joins the two cells' junctions.
+    const auto& far = target_.neurons.location;
+    if (node_.both_ways && !source_value_ && far && !far->part.empty() && cell_of(context_, source_.group) != nullptr) {
+      Location channel = source_.location ? *source_.location : Location{.name = far->part};
+      channel.part = far->part;
+      source_ = located(source_, std::move(channel));
+    }
     if (!source_.location) return;
     source_place_ = synapse_location(context_, source_, span);
+    if (via_ == nullptr && !source_value_ && source_place_->point != cell_of(context_, source_.group)->home)
+      throw Reported(
+          context_.error(span, "wrong-kind", "spikes belong to a whole cell, so they cannot be taken from this point")
+              .help("say where they are detected in the neuron, as in `spike when axon(1).v crosses 0 mV`"));
     if (!source_place_->point)
       throw Reported(context_.error(span, "wrong-kind", "a connection starts from a point, and this is a region"));
   }
@@ -235,7 +251,10 @@ class ConnectionHost : public Host {
       members_->define({reversed_mark}, String{});
       return;
     }
-    if (target_place_ && target_place_->drawn) members_->define({"segment"}, Quantity{*target_place_->drawn});
+    if (target_place_ && members_->find_here("segment") == nullptr &&
+        (at_ != nullptr || target_place_->drawn || !target_.neurons.location->part.empty()))
+      members_->define({"segment"},
+                       Quantity{target_place_->drawn.value_or(context_.integer(target_place_->point.value_or(0)))});
     facts().members = members_;
     facts().source_picks = numbers_in_picks(context_, source_);
     facts().target_picks = numbers_in_picks(context_, target_.neurons);
@@ -255,10 +274,18 @@ class ConnectionHost : public Host {
     if (rule_ != nullptr) attempt([&] { check_rule(*block_, argument_of(*rule_), wiring); });
     if (where_ != nullptr)
       attempt([&] {
-        const ExprId where =
-            with_first_values(context_.model, wiring, evaluate_condition(*block_, argument_of(*where_)));
+        const ExprId where = evaluate_condition(*block_, argument_of(*where_));
         wiring.where = wiring.where ? context_.apply(Op::And, {where, *wiring.where}) : where;
       });
+    if (wiring.where) {
+      const ExprId by_pair = with_first_values(context_.model, wiring, *wiring.where);
+      if (by_pair != wiring.where && (wiring.repeats || wiring.rule == model::Rule::Pairs))
+        context_
+            .error((where_ != nullptr ? where_ : rule_)->span, "misplaced",
+                   "where a pair of cells may recur, its synapses cannot be chosen by their segment")
+            .help("choose the segments instead, as in `at basal where distance > 50 um`");
+      wiring.where = by_pair;
+    }
     wiring.is_matrix = wiring.rule == model::Rule::All && !wiring.where;
   }
 
@@ -363,16 +390,29 @@ class ConnectionHost : public Host {
     for (const model::Equation& equation : earlier.equations) add_equation(context_.model, group, equation);
   }
 
+  /// What `<->` sends to at its source: the variable that either end names, or else the only place for a current.
+  Operand receiver_on_way_back() {
+    const Span span = node_.source->span;
+    const bool has_cell = cell_of(context_, source_.group) != nullptr;
+    End source{source_, source_value_ && !sends_by_default_ ? source_value_ : target_.member};
+    const bool names_channel = source_.location && !source_.location->part.empty();
+    if (has_cell && source.member && !names_channel &&
+        context_.populations[source_.group].members->find_here(source.member->text) == nullptr)
+      source.member.reset();
+    if (const auto receiver = receiver_of(context_, source, span)) return *receiver;
+    std::vector<model::VariableId> inputs = context_.model[source_.group].variables;
+    std::erase_if(inputs,
+                  [&](model::VariableId id) { return context_.model[id].role != model::Variable::Role::Input; });
+    if (inputs.size() != 1)
+      throw Reported(context_.error(span, "wrong-kind", "say which of these neurons' variables the way back adds to")
+                         .help("write it as `a.I <-> b.soma`"));
+    return as_operand(context_, own_member(context_, source_.group, {context_.model[inputs.front()].name, span}), span);
+  }
+
   /// The code of `<->` runs a second time, with the ends exchanged.
   void check_way_back() {
     Scope& back = context_.keep_scope(members_, members_->place);
-    End source{source_, target_.member};
-    if (const auto& place = target_.neurons.location; place && !place->part.empty()) {
-      Location channel = source_.location ? *source_.location : Location{};
-      channel.part = place->part;
-      source.neurons = located(source_, std::move(channel));
-    }
-    declare_direction(back, true, receiver_of(context_, source, node_.source->span));
+    declare_direction(back, true, target_.variable ? std::optional(receiver_on_way_back()) : std::nullopt);
     for (const Part& part : parts_) {
       if (part.is_enabled) continue;
       for (const ast::Item& item : part.definition->members)

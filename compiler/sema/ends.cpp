@@ -60,6 +60,8 @@ void place_end(Scope& scope, End& end, const ast::Item& line) {
   const auto& placement = std::get<ast::Placement>(line.node);
   location.name = context.sources.text(join(placement.places.front()->span, placement.places.back()->span));
   location.segments = select_segments(places, *cell, placement);
+  if (location.segments->empty())
+    throw Reported(context.error(line.span, "bad-shape", "there is no segment here for a synapse to lie on"));
   end.neurons = located(end.neurons, std::move(location));
 }
 

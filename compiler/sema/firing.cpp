@@ -6,6 +6,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/builtins.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/populations.h"
@@ -119,6 +120,14 @@ bool check_refractoriness(Scope& scope, const ast::Item& item) {
   extend(scope, refractory_until, end, item.span);
   if (hold == nullptr) return true;
   for (const ast::Name& name : hold->variables) {
+    if (name.text == "v" && cell_of(context, group) != nullptr) {
+      const model::VariableId until =
+          facts.has_one_deadline ? refractory_until : add_deadline(context, group, {"v held until", name.span});
+      extend(scope, until, end, item.span);
+      hold_voltage(context, group, as_operand(context, look_up(scope, name), name.span).expr,
+                   context.model.value_of(until), name.span);
+      continue;
+    }
     auto& until = context.model[held_variable(scope, name)].held_until;
     if (facts.has_one_deadline) {
       until = refractory_until;

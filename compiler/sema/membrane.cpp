@@ -57,6 +57,8 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     local_.define({"v"}, v);
     local_.define({"temperature"}, Quantity{property("temperature", default_temperature), unit_measure(celsius)});
     for (const auto& [name, ion] : ions_) declare_ion(name, ion);
+    check_temperature(*items.front().scope);
+    cell_.deferred.emplace_back([self = shared_from_this()] { self->check_ions_are_used(); });
     cable.voltage = id(v.expr);
     cable.area = id(area);
     cable.diagonal = id(changing("diagonal", Role::Internal, {}).expr);
@@ -149,6 +151,27 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
         throw Reported(context_.error(argument.name->span, "given-twice", "{} is given twice", subject)
                            .note(given.front().value.span, "it is first given here"));
       given.push_back({value, applies});
+    }
+  }
+
+  /// A channel would silently read the default.
+  void check_temperature(Scope& neuron) {
+    if (const Symbol* declared = neuron.find({"temperature"}); declared != nullptr && given_["temperature"].empty())
+      context_
+          .error(declared->span, "missing-value", "this `temperature` does not reach the channels of `{}`",
+                 context_.model[cell_.cells].model_name)
+          .help("add `membrane(temperature = temperature)` to the neuron");
+  }
+
+  /// A misspelt property would otherwise declare an ion.
+  void check_ions_are_used() {
+    for (const auto& [name, given] : given_) {
+      const std::string ion = name.substr(0, name.ends_with("_e_rev") ? name.size() - 6 : name.rfind('_'));
+      const auto is_read = [&](const char* part) { return !local_.find_here(ion + part)->resolve; };
+      if (!given.empty() && ions_.contains(ion) && !usual_ions().contains(ion) &&
+          std::ranges::none_of(std::array{".inside", ".outside", ".current", ".e_rev"}, is_read))
+        context_.error(given.front().value.span, "unknown-name", "no channel of this neuron uses an ion `{}`", ion)
+            .help("the usual ions are `na`, `k`, `ca` and `cl`");
     }
   }
 

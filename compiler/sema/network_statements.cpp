@@ -81,10 +81,15 @@ void reset_group(Scope& scope, model::GroupId id, const std::optional<Neurons>& 
   if (neurons && (!neurons->picks.empty() || neurons->location))
     throw Reported(context.error(span, "wrong-kind", "only a whole population can be reset at once")
                        .help("reset the variables of a part, as in `reset cells[:10].v`"));
+  const model::Cable* owner =
+      context.model[id].patch() != nullptr ? context.model[context.model.owner_of(id)].cable() : nullptr;
+  const auto is_derived = [&](VariableId variable) {
+    return owner != nullptr && std::ranges::count(owner->ion_currents, variable) == 0;
+  };
   for (const VariableId variable : std::vector(context.model[id].variables)) {
     const model::Variable& declared = context.model[variable];
     if (declared.role == Role::State ||
-        (declared.role == Role::Internal && declared.changes_while_running && context.model[id].patch() == nullptr))
+        (declared.role == Role::Internal && declared.changes_while_running && !is_derived(variable)))
       restore(scope, over(context, id, context.model.value_of(variable)), span);
   }
   if (const model::Cable* cable = context.model[id].cable())

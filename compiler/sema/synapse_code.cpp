@@ -3,6 +3,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/variables.h"
@@ -33,6 +34,10 @@ model::Send check_send(Scope& scope, const Operand& value, const ast::Expr* name
     if (!target.variable || (leaf != Op::Pre && leaf != Op::Post))
       throw Reported(context.error(named->span, "wrong-kind", "a synapse sends to a variable of its own neurons")
                          .help("write it as `post.g`"));
+    if (const auto& place = target.neurons.location;
+        place && !place->drawn && !synapse_location(context, target.neurons, named->span).point)
+      throw Reported(context.error(named->span, "wrong-kind", "this is in many segments, and the synapse lies on none")
+                         .help("give the connection a place, as in `at basal`"));
   } else if (Symbol* symbol = scope.find({default_target})) {
     target.variable = {std::get<Quantity>(scope.value_of(*symbol, {})), symbol->span};
   } else {
