@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t log_length = 16;
 /// Few synapses have more than this many waiting, so those get code of their own, outside any loop.
 constexpr int64_t usual_backlog = 2;
+/// The rows of a matrix with fewer targets cannot fill vectors, while its columns can, and waste little of the cache.
+constexpr int64_t fewest_targets = 8;
 
 }  // namespace
 
@@ -75,7 +77,13 @@ void Synapses::choose_deferral() {
       note("slow", "`on post` visits each synapse of the target as it fires, because of", obstacle);
     return;
   }
-  note("on post", "waits until the source's row is next visited");
+  std::string choice = "waits until the source's row is next visited";
+  deferral.pays = make_.boolean(true);
+  if (connection().is_matrix) {
+    choice += ", if there are " + std::to_string(fewest_targets) + " targets or more";
+    deferral.pays = make_.apply(Op::LessEqual, {make_.integer(fewest_targets), connection().target.count});
+  }
+  note("on post", std::move(choice));
   model::for_each_expression(deferral.effect, [&](ExprId& expr) { expr = from_ends(expr, deferral.step); });
   if (mentions_lazy(deferral.effect)) {
     Block effect = catch_up(lazy_, deferral.step);

@@ -94,8 +94,15 @@ void Synapses::plan_routine(Event& event) {
     if (is_deferred) {
       // Rows catch up on whole steps only, so room is made before any of this step's spikes is logged.
       make_room_in_log(neuron, each);
-      code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::exchange(each, {})}));
+      code.push_back(
+          make_.when(deferral_->pays, {make_.perform(ForSpikes{tap, make_.id(neuron), std::exchange(each, {})})}));
       log_spike(neuron, each);
+      if (!model_.expressions.constant(deferral_->pays)) {
+        Block at_once;
+        network_.snapshot(body, at_once, true);
+        run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), at_once);
+        each = {make_.when(deferral_->pays, std::move(each), std::move(at_once))};
+      }
     } else if (deferral_ && body.empty()) {
       settle_row(neuron, each);
     } else if (make_.mentions(body, {Op::SynapseSum})) {
@@ -114,7 +121,7 @@ void Synapses::plan_routine(Event& event) {
     if (deferral_ && side == Side::Pre) update.push_back(make_.assign(deferral_->pending_from, first_unlogged_step()));
     make_.pass(population(side), std::move(update), each, neuron);
     if (!each.empty()) code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
-    if (is_deferred) code.push_back(make_.assign(deferral_->logged_until, make_.now()));
+    if (is_deferred) code.push_back(make_.when(deferral_->pays, {make_.assign(deferral_->logged_until, make_.now())}));
   }
   event.routine = make_.add_routine((side == Side::Pre ? "on pre of " : "on post of ") + group_.name, std::move(code));
 }

@@ -91,7 +91,8 @@ ExprId Synapses::compute_sums(ExprId expr, const Domain& domain, Block& out) {
 void Synapses::change(const Domain& domain, Block body, Block& out) {
   if (body.empty()) return;
   SynapsePass pass{.domain = domain};
-  if (deferral_) pass.body = replay();
+  // Nothing waits where `on post` runs at once.
+  if (deferral_ && (domain.kind != Domain::Kind::OfNeuron || domain.side == Side::Pre)) pass.body = replay();
   if (mentions_lazy(body)) append(pass.body, catch_up(lazy_, make_.now()));
   model::expand_statements(body, [&](model::Statement statement, Block& expanded) {
     const auto* send = std::get_if<model::Send>(&statement.node);

@@ -74,6 +74,7 @@ class Synapses {
     ExprId pending_from{};                           ///< For each source: the first step whose spikes it has not seen.
     ExprId logged_until{}, oldest_pending{};
     uint32_t settle = 0;
+    ExprId pays{};  ///< If not, which the sizes decide, `on post` runs at once and nothing is logged.
   };
 
   model::Connection& connection() { return std::get<model::Connection>(group_.kind); }
