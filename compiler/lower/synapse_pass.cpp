@@ -16,6 +16,10 @@ namespace {
 /// A listed row takes a register for each lane's index, so it has fewer.
 constexpr int64_t partial_sums_of_matrix = 16, partial_sums_of_list = 8;
 
+bool takes_long(const model::Expr& expr) {
+  return expr.op == model::Op::Power || (expr.op >= model::Op::Exp && expr.op <= model::Op::Erf);
+}
+
 /// The synapses of one neuron.
 struct Row {
   Side side{};
@@ -208,11 +212,11 @@ class PassWriter {
     const Value total =
         out_.local(scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron));
     const Value chunks = row.length / partial_sums;
+    const SlotIndex first = linker_.program.slot_count;
+    linker_.program.slot_count += partial_sums;
+    const Value parts =
+        out_.apply(kernel::Op::Offset, {out_.globals(), out_.integer(int64_t{first} * int64_t{sizeof(runtime::Slot)})});
     values_.when(chunks > 0, [&] {
-      const SlotIndex first = linker_.program.slot_count;
-      linker_.program.slot_count += partial_sums;
-      const Value parts = out_.apply(kernel::Op::Offset,
-                                     {out_.globals(), out_.integer(int64_t{first} * int64_t{sizeof(runtime::Slot)})});
       values_.lanes(out_.integer(0), out_.integer(partial_sums), [&](Value lane) {
         const Value part = out_.local(out_.constant(type, 0));
         values_.count(chunks, [&](Value chunk) { out_.set(part, out_.get(part) + term(chunk * partial_sums, lane)); });
@@ -226,7 +230,14 @@ class PassWriter {
       out_.set(total, out_.get(total) + sums[0]);
     });
     const Value done = chunks * partial_sums;
-    values_.count(row.length - done, [&](Value place) { out_.set(total, out_.get(total) + term(done, place)); });
+    const Value rest = row.length - done;
+    // The last terms are added one by one. Costly ones are worth a trip through memory, to be computed in lanes.
+    const bool is_costly = pass_.body.empty() && values_.model.expressions.contains(scatter.value, takes_long);
+    if (is_costly)
+      values_.lanes(out_.integer(0), rest, [&](Value place) { out_.store(parts, place, term(done, place)); });
+    values_.count(rest, [&](Value place) {
+      out_.set(total, out_.get(total) + (is_costly ? out_.load(type, parts, place) : term(done, place)));
+    });
     out_.store(destination(scatter), row.neuron, out_.get(total));
   }
 
