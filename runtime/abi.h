@@ -53,7 +53,7 @@ enum class Service : uint8_t {
                   ///< see.
   WriteSynapses,  ///< (connection, SynapseField, doubles, site).
   SpikeCount,     ///< (population) -> how many of its spikes have been recorded.
-  ReadSpikes,     ///< (population, doubles for the times or null, int64s for the indices or null).
+  ReadSpikes,     ///< (population, 1 for the times or 0 for the indices) -> doubles, until more are recorded.
   Run,            ///< (steps, a kernel whose result ends the run after a step when not 0, or -1; site).
   Print,          ///< (text).
   Fail,           ///< (text, site).

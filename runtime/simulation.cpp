@@ -103,9 +103,11 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       if (runner) runner->scheduler().choose_epoch();
       return;
     case Service::SpikeCount: arguments[0].integer = recordings.kept_spikes(number(0)).count(); return;
-    case Service::ReadSpikes:
-      return recordings.kept_spikes(number(0)).read(machine.clock(), reals(1),
-                                                    static_cast<int64_t*>(arguments[2].pointer));
+    case Service::ReadSpikes: {
+      const KeptSpikes& kept = recordings.kept_spikes(number(0));
+      arguments[0].pointer = const_cast<double*>(integer(1) != 0 ? kept.times() : kept.indices());
+      return;
+    }
     case Service::Run:
       copies.write_back(existing(network));
       return existing(runner).run(integer(0), integer(1) < 0 ? std::nullopt : std::optional(number(1)), number(2));

@@ -87,10 +87,10 @@ void describe_checkpoint(Linker& linker) {
                               .usual = 0});
   }
   for (const plan::CheckpointPlan::Lazy& lazy : plan.lazy) info.lazy.push_back(describe(linker, lazy, places));
-  for (const auto& [name, rows, newest, depth] : plan.delayed)
-    info.delayed.push_back({name, linker.operand_of(rows), linker.slot_of(newest), linker.slot_of(depth)});
+  for (const auto& [name, rows, newest, depth, begins] : plan.delayed)
+    info.delayed.push_back(
+        {name, linker.operand_of(rows), linker.slot_of(newest), linker.slot_of(depth), linker.slot_of(begins)});
   for (const auto& [site, slot] : linker.counters()) info.counters.push_back({model[site].stream, slot});
-  for (const auto& [key, copy] : linker.recorded_spikes) info.copies_of_spikes.push_back(copy);
   info.settle = plan.settle;
   info.catch_up = plan.catch_up;
   info.resume = plan.resume;

@@ -140,7 +140,6 @@ class Evaluator {
   Value differs(Value extent, Value whole);
   Shape stored_shape(const runtime::Operand& array);
   Values fetched_extents(const model::Expr& expr);
-  Shape fetch_spikes(const model::Expr& expr);
   Shape fetch(const model::Expr& expr);
   Shape joined_shape(model::ExprId id, const Frame& frame);
   Shape joined_extents(const model::Expr& expr, const Frame& frame);

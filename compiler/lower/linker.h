@@ -44,7 +44,6 @@ class Linker {
   runtime::Program program;
   /// The slots to set to 1 when a statement assigns a variable, so that what was derived from it is made again.
   std::map<model::VariableId, std::vector<SlotIndex>> dependents;
-  std::map<std::pair<model::Op, model::GroupId>, runtime::Operand> recorded_spikes;  ///< As last fetched.
   std::map<uint32_t, runtime::KernelIndex> procedures;  ///< Those that have a kernel so far.
   SlotIndex call_depth = new_slot();                    ///< How many calls of recursive procedures are under way.
   SlotIndex work_before_poll = new_slot();              ///< Loops and recursion count it down.

@@ -176,25 +176,12 @@ Values Evaluator::fetched_extents(const model::Expr& expr) {
   return {leaf({.op = Op::Size, .id = expr.id}, {})};
 }
 
-Shape Evaluator::fetch_spikes(const model::Expr& expr) {
-  const auto [entry, is_new] = out.linker.recorded_spikes.try_emplace({expr.op, expr.group()});
-  if (is_new) entry->second = out.linker.new_operand(expr.type, 1);
-  const Operand& array = entry->second;
-  const Values extents = fetched_extents(expr);
-  // Spikes are only ever added, so the same number means the same spikes.
-  when(!equal(extents[0], stored_shape(array).extents[0]), [&] {
-    const Value data = out.resize(array, extents, blame);
-    const Value none = out.integer(0, Type::Pointer);
-    out.service(Service::ReadSpikes,
-                {out.integer(out.linker.index_of(expr.group())), expr.op == Op::SpikeTimes ? data : none,
-                 expr.op == Op::SpikeTimes ? none : data});
-  });
-  return stored_shape(array);
-}
-
 Shape Evaluator::fetch(const model::Expr& expr) {
-  if (expr.op != Op::Over) return fetch_spikes(expr);
   const Value group = out.integer(out.linker.index_of(expr.group()));
+  if (expr.op != Op::Over) {
+    const Value wants_times = out.integer(expr.op == Op::SpikeTimes ? 1 : 0);
+    return {fetched_extents(expr), out.service(Service::ReadSpikes, {group, wants_times}, Type::Pointer)};
+  }
   const Value field = out.integer(static_cast<int64_t>(synapse_field(model, expr)));
   return {fetched_extents(expr), out.service(Service::ReadSynapses, {group, field}, Type::Pointer)};
 }

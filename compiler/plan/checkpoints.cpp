@@ -45,7 +45,7 @@ void Network::resume_histories(Block& out) {
     const std::string name =
         fmt::format("{} after {}", fmt::join(sources, ", "), model.lasting.at(make.id(history.delay)).name);
     make.plan.checkpoint.delayed.push_back(
-        {names(name), make.id(history.rows), make.id(history.newest), make.id(history.depth)});
+        {names(name), make.id(history.rows), make.id(history.newest), make.id(history.depth), make.id(history.begins)});
 
     // The model that was saved had no need of this history if the values never changed, or the delay was 0.
     make.span = history.span;
@@ -57,7 +57,9 @@ void Network::resume_histories(Block& out) {
     Block fill;
     fresh.ensure({make.when(history.values, {})}, fill);
     fill.push_back(make.assign(make.element(history.rows, {make.everything()}), history.values));
-    filling.push_back(make.when(is_missing, std::move(fill)));
+    // One that begins now is filled when it is first read.
+    const ExprId has_begun = make.apply(Op::Less, {make.integer(0), steps_remembered(history)});
+    filling.push_back(make.when(make.apply(Op::And, {is_missing, has_begun}), std::move(fill)));
     out.push_back(make.refuse_unless(
         make.apply(Op::Less, {synapses_.at(history.connection)->extreme_steps(history.delay, model::Reduction::Max),
                               history.depth}),
@@ -74,7 +76,7 @@ void Network::plan_checkpoints() {
   // A step that failed may have left some.
   for (const auto& [variable, gathered] : arriving_)
     make.pass(make.model[gathered].group.value(), {make.assign(make.model.value_of(gathered), make.real(0))}, resuming);
-  fresh.expire_all(resuming);
+  forget_derived(resuming);
   resume_histories(resuming);
 
   const auto routine = [&](const char* name, Block body) -> std::optional<uint32_t> {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "compiler/model/rewrite.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/hoister.h"
 
 namespace nnm::plan {
 
@@ -25,6 +25,45 @@ ExprId unless_empty(model::Model& model, ExprId reduction) {
                                  pool.real(std::numeric_limits<double>::quiet_NaN())});
 }
 
+class ArrayHoister : public Hoister {
+ public:
+  ArrayHoister(model::Model& model, Span span, bool is_evaluated_once)
+      : Hoister(model), span_(span), is_evaluated_once_(is_evaluated_once) {}
+
+ private:
+  bool is_unknown_yet(const model::Expr& part) const {
+    return (part.op == Op::Draw && part.rank == 0) ||
+           (part.op == Op::Size && model_[part.group()].connection() != nullptr);
+  }
+
+  bool should_hoist(ExprId id) const override {
+    return (needs_runtime(model_, model_[id]) || picks_computed_number(model_[id])) &&
+           !model::depends_on_element(model_, id) &&
+           !model_.expressions.contains(id, [&](const model::Expr& part) { return is_unknown_yet(part); }) &&
+           (is_evaluated_once_ || !model::changes_while_running(model_, id));
+  }
+
+  ExprId keep(ExprId value, model::Block& before, bool /*is_guarded*/) override {
+    const ExprId global = model_.value_of(model_.add(model::Variable{.name = "precomputed",
+                                                                     .span = span_,
+                                                                     .role = model::Variable::Role::Internal,
+                                                                     .type = model_[value].type,
+                                                                     .rank = model_[value].rank}));
+    before.push_back({span_, model::Assign{global, unless_empty(model_, value)}});
+    return global;
+  }
+
+  bool is_settled(const model::Expr& part) const override {
+    // A connection's own variables have no values until it is made.
+    if (part.op == Op::Own && is_evaluated_once_) return false;
+    if (part.op == Op::Own || part.op == Op::Read) return !model_[part.variable()].changes_while_running;
+    return part.rank == 0 && !is_unknown_yet(part) && part.op != Op::Step && part.op != Op::Time;
+  }
+
+  Span span_;
+  bool is_evaluated_once_;
+};
+
 }  // namespace
 
 bool needs_runtime(const model::Model& model, const model::Expr& expr) {
@@ -34,24 +73,11 @@ bool needs_runtime(const model::Model& model, const model::Expr& expr) {
 }
 
 ExprId hoist_arrays(model::Model& model, ExprId expr, Span span, model::Block& before, bool is_evaluated_once) {
-  const auto is_not_known_yet = [&](const model::Expr& part) {
-    return (part.op == Op::Draw && part.rank == 0) ||
-           (part.op == Op::Size && model[part.group()].connection() != nullptr);
-  };
-  return model::Rewriter(model, [&](ExprId id) -> std::optional<ExprId> {
-    const model::Expr& part = model[id];
-    if (!needs_runtime(model, part) || model::depends_on_element(model, id) ||
-        model.expressions.contains(id, is_not_known_yet) ||
-        (!is_evaluated_once && model::changes_while_running(model, id)))
-      return std::nullopt;
-    const ExprId global = model.value_of(model.add(model::Variable{.name = "precomputed",
-                                                                   .span = span,
-                                                                   .role = model::Variable::Role::Internal,
-                                                                   .type = part.type,
-                                                                   .rank = part.rank}));
-    before.push_back({span, model::Assign{global, unless_empty(model, id)}});
-    return global;
-  })(expr);
+  return ArrayHoister(model, span, is_evaluated_once).hoist(expr, before);
+}
+
+void hoist_arrays(model::Model& model, model::Block& code, Span span, model::Block& before) {
+  ArrayHoister(model, span, false).hoist(code, before);
 }
 
 }  // namespace nnm::plan

@@ -10,5 +10,6 @@ bool needs_runtime(const model::Model& model, const model::Expr& expr);
 /// them becomes a global, assigned in `before`. Unless `is_evaluated_once`, it must also be constant during a run.
 model::ExprId hoist_arrays(model::Model& model, model::ExprId expr, Span span, model::Block& before,
                            bool is_evaluated_once = false);
+void hoist_arrays(model::Model& model, model::Block& code, Span span, model::Block& before);
 
 }  // namespace nnm::plan

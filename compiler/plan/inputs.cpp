@@ -218,10 +218,11 @@ ExprId Network::past_value(const model::Expr& past) {
                   make.global("newest", Type::Int),
                   make.global("depth", Type::Int),
                   make.global("shortest delay", Type::Int),
+                  make.global("history begins", Type::Int),
                   make.span};
     // Otherwise readers need only the rows of earlier steps.
     const ExprId needs_present =
-        make.apply(Op::Equal, {make.apply(Op::Min, {added.shortest, make.leaf(Op::Step)}), make.integer(0)});
+        make.apply(Op::Equal, {make.apply(Op::Min, {added.shortest, steps_remembered(added)}), make.integer(0)});
     added.derived = fresh.add("history for " + model[connection].name, std::array{make.id(added.rows)},
                               Routine::Use::EachStep, needs_present);
     histories_.push_back(added);
@@ -233,14 +234,37 @@ ExprId Network::past_value(const model::Expr& past) {
   return make.element(history->rows, {wrapped, neuron});
 }
 
+ExprId Network::steps_remembered(const History& history) {
+  return make.apply(Op::Subtract, {make.leaf(Op::Step), history.begins});
+}
+
+void Network::restart_histories(GroupId population, Block& out) {
+  bool closes_loop = false;
+  for (const History& history : histories_) {
+    const model::Connection& connection = *make.model[history.connection].connection();
+    if (connection.source.population != population && connection.target.population != population) continue;
+    append(out, {make.assign(history.begins, make.leaf(Op::Step)), make.assign(history.newest, make.integer(0))});
+    append(out, allocate_history(history));
+    closes_loop |= fresh.depends_on_itself(history.derived);
+  }
+  if (closes_loop) forget_derived(out);
+}
+
+void Network::forget_derived(Block& out) {
+  // The first values in a loop through a delay are worked out from sums of zero.
+  for (const auto& [variable, sum] : sums_)
+    if (fresh.depends_on_itself(sum.derived))
+      make.pass(make.model[variable].group.value(), {make.assign(make.model.value_of(variable), make.real(0))}, out);
+  fresh.expire_all(out);
+}
+
 void Network::define_histories() {
   for (const History& history : histories_) {
     make.span = history.span;
-    const ExprId is_start = make.apply(Op::Equal, {make.leaf(Op::Step), make.integer(0)});
+    const ExprId is_start = make.apply(Op::Equal, {steps_remembered(history), make.integer(0)});
     Block reads{make.when(is_start, {}), make.when(history.values, {})};
     Block body;
     fresh.ensure(reads, body);
-    // Before time 0, a value is taken to have always been what it is at 0.
     body.push_back(make.when(is_start, {make.assign(make.element(history.rows, {make.everything()}), history.values)},
                              {make.assign(make.element(history.rows, {history.newest}), history.values)}));
     fresh.define(history.derived, reads, std::move(body));
@@ -261,7 +285,7 @@ void Network::start_histories(Block& out, std::optional<VariableId> changed_dela
     make.span = history.span;
     Synapses& synapses = *synapses_.at(history.connection);
     const ExprId longest = synapses.extreme_steps(history.delay, model::Reduction::Max);
-    const ExprId is_start = make.apply(Op::Equal, {make.leaf(Op::Step), make.integer(0)});
+    const ExprId is_start = make.apply(Op::Equal, {steps_remembered(history), make.integer(0)});
     out.push_back(make.assign(history.shortest, synapses.extreme_steps(history.delay, model::Reduction::Min)));
     out.push_back(make.when(is_start, allocate_history(history)));
     fresh.expire_timed(out);

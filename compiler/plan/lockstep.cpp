@@ -5,7 +5,6 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/plan/hoist_arrays.h"
 #include "compiler/plan/synapses.h"
 #include "compiler/solve/solve.h"
 
@@ -14,12 +13,6 @@ namespace nnm::plan {
 using runtime::NetworkService;
 
 namespace {
-
-/// Whether a condition is one number that holds or fails for a whole run, such as a stage of training.
-bool is_decided_ahead(const model::Model& model, ExprId condition) {
-  return !model::changes_while_running(model, condition) && !model::varies_by_element(model, condition) &&
-         !model.expressions.contains(condition, [](const model::Expr& part) { return part.rank > 0; });
-}
 
 /// The time to compile a kernel grows faster than its length, so a step of many passes becomes several routines.
 Block cut_if_long(Composer& make, Block step) {
@@ -110,54 +103,6 @@ void Network::find_lockstep() {
     });
   for (const auto& [variable, sum] : sums_) note_reads(sum.value, std::nullopt);
   for (const History& history : histories_) note_reads(history.values, std::nullopt);
-}
-
-void Network::snapshot(Block& code, Block& before, bool in_place, bool all_may_change) {
-  model::Model& model = make.model;
-  const auto is_scalar_read = [&](ExprId id) {
-    const model::Expr& expr = model[id];
-    return expr.op == Op::Subscript && expr.rank == 0 && model[expr.operands[0]].op == Op::Over &&
-           model[expr.operands[1]].op == Op::Constant;
-  };
-  model::Rewriter keep(model, [&](ExprId id) -> std::optional<ExprId> {
-    const model::Expr& expr = model[id];
-    const bool is_whole = expr.op == Op::Over || is_scalar_read(id) || needs_runtime(model, expr);
-    if (!is_whole || model::depends_on_element(model, id) ||
-        make.mentions(id, {Op::SynapseSum}) != is_read_of_synapses(id))
-      return std::nullopt;
-    if (expr.op == Op::Over && model[expr.group()].population() != nullptr) {
-      const bool is_stored = model[expr.operands[0]].operands.empty();
-      if (is_stored && !all_may_change && (in_place || !model::changes_while_running(model, id))) return id;
-    }
-    const ExprId copy = make.global("snapshot", expr.type, expr.rank);
-    add_statement(make.assign(copy, id), before);
-    return copy;
-  });
-  // What only a branch reads is prepared only if that is taken.
-  struct Branch {
-    ExprId condition;
-    Block* place;
-    Block body;
-  };
-  std::vector<Branch> branches;
-  for (model::Statement& statement : code)
-    if (auto* each = std::get_if<model::If>(&statement.node); each && is_decided_ahead(model, each->condition)) {
-      branches.push_back({each->condition, &each->if_true, std::exchange(each->if_true, {})});
-      branches.push_back({make.apply(Op::Not, {each->condition}), &each->if_false, std::exchange(each->if_false, {})});
-    }
-  keep(code);
-  fresh.ensure(code, before);
-  for (auto& [condition, place, body] : branches) {
-    Block preparation;
-    if (!body.empty()) snapshot(body, preparation, in_place, all_may_change);
-    *place = std::move(body);
-    if (preparation.empty()) continue;
-    // It runs once in any case, so that the copies exist for the loads that are hoisted out of the branch.
-    const ExprId is_first = make.global("is unprepared", Type::Bool);
-    model.settings.push_back(make.assign(is_first, make.boolean(true)));
-    preparation.push_back(make.assign(is_first, make.boolean(false)));
-    before.push_back(make.when(make.apply(Op::Or, {condition, is_first}), std::move(preparation)));
-  }
 }
 
 void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {
@@ -378,6 +323,7 @@ void Network::finish() {
   Block histories;
   start_histories(histories, std::nullopt);
   for (const auto& [routine, delay] : delay_changes_) start_histories(make.plan.routines[routine].body, delay);
+  for (const auto& [routine, population] : resets_) restart_histories(population, make.plan.routines[routine].body);
   // A later connection's first values may read an earlier one's.
   Block initialise;
   for (model::Statement& statement : model.initialise) {

@@ -31,6 +31,7 @@ class Network {
   /// inputs up to date. `code` then reads those. With `in_place`, it goes on reading neurons' variables directly.
   void snapshot(Block& code, Block& before, bool in_place = false, bool all_may_change = false);
   void snapshot_equations(std::vector<model::Equation>& equations, Block& before);
+  bool is_read_of_synapses(ExprId id) const;
   /// Appends a statement, with whatever must be done before and after it.
   void add_statement(model::Statement statement, Block& out);
   /// Integrates equations as those of `group`. Gives the updates, and appends to `before` what prepares for them.
@@ -60,6 +61,7 @@ class Network {
     size_t derived = 0;
     GroupId connection{};
     ExprId original{}, values{}, delay{}, rows{}, newest{}, depth{}, shortest{};
+    ExprId begins{};  ///< The step before which the values count as having been what they are at it.
     Span span;
   };
 
@@ -74,6 +76,11 @@ class Network {
   void start_histories(Block& out, std::optional<VariableId> changed_delay);
   /// Gives it room for its longest delay.
   Block allocate_history(const History& history);
+  ExprId steps_remembered(const History& history);
+  /// Makes those of the connections to and from a population begin afresh.
+  void restart_histories(GroupId population, Block& out);
+  /// Leaves every derived value as it is before the first statement.
+  void forget_derived(Block& out);
 
   // checkpoints.cpp
   void resume_histories(Block& out);
@@ -88,7 +95,6 @@ class Network {
 
   // protocol.cpp
   void rewrite_protocol();
-  bool is_read_of_synapses(ExprId id) const;
   ExprId read_synapses(ExprId expr, Block& before);
   void add_assignment(const model::Assign& assign, Block& out);
   void add_run(const model::Run& run, Block& out);
@@ -104,6 +110,7 @@ class Network {
   std::deque<History> histories_;
   std::map<VariableId, VariableId> arriving_;
   std::vector<std::pair<uint32_t, VariableId>> delay_changes_;  ///< The routines to run when statements assign delays.
+  std::vector<std::pair<uint32_t, GroupId>> resets_;            ///< Those to run when they reset a population.
   uint32_t before_step_ = 0;
   /// The parts of a step, in the order that they run.
   Block at_start_, integration_, before_handlers_, neuron_handlers_, before_firing_;

@@ -58,6 +58,8 @@ class PopulationPlanner {
       : model_(model), id_(id), group_(model[id]), population_(std::get<model::Population>(group_.kind)) {}
 
   PopulationPlan make(Network& network) {
+    hoist_arrays(model_, group_.on_step, group_.span, plan_.prepare_arrays);
+    if (population_.firing) hoist_arrays(model_, population_.firing->on_spike, group_.span, plan_.prepare_arrays);
     model::for_each_expression(
         group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
     plan_.is_in_lockstep = network.is_in_lockstep(id_);

@@ -80,7 +80,8 @@ void Network::add_statement(model::Statement statement, Block& out) {
     PopulationPlan& plan = plan_.populations.at(clear->group);
     plan.is_cleared = true;
     const Block code{make.perform(Request{runtime::NetworkService::ClearSpikes, clear->group})};
-    return out.push_back(make.invoke(make.add_routine("clear spikes", code, Routine::Use::Occasional)));
+    resets_.emplace_back(make.add_routine("clear spikes", code, Routine::Use::Occasional), clear->group);
+    return out.push_back(make.invoke(resets_.back().first));
   }
   const auto rewrite_block = [&](Block& block) {
     for (model::Statement& inner : std::exchange(block, {})) add_statement(std::move(inner), block);

@@ -116,7 +116,7 @@ struct CheckpointPlan {
   };
   struct Delayed {
     std::string name;
-    model::VariableId rows{}, newest{}, depth{};
+    model::VariableId rows{}, newest{}, depth{}, begins{};
   };
 
   std::map<model::VariableId, runtime::Assigned> assigned;

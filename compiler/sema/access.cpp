@@ -88,7 +88,8 @@ Quantity member_of_spikes(Context& context, const Spikes& spikes, const ast::Nam
                        .help("they hold whichever of its spikes are recorded"));
   const model::GroupId group = spikes.neurons.group;
   context.spike_reads.emplace_back(group, name.span);
-  if (name.text == "indices") return {context.node(Op::SpikeIndices, Type::Int, 1, {}, group)};
+  if (name.text == "indices")
+    return {as_whole(context, {{context.node(Op::SpikeIndices, Type::Real, 1, {}, group)}, name.span}, "an index")};
   return {context.node(Op::SpikeTimes, Type::Real, 1, {}, group), context.time(name.span)};
 }
 

@@ -92,7 +92,7 @@ class SpikeArguments {
     ExprId result = compute(
         context_, function, type, rank,
         {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
-         context_.node(Op::SpikeIndices, Type::Int, 1, {}, group), context_.node(Op::Size, Type::Int, 0, {}, group),
+         context_.node(Op::SpikeIndices, Type::Real, 1, {}, group), context_.node(Op::Size, Type::Int, 0, {}, group),
          start(), stop(), window, since(), context_.node(Op::Time, Type::Real, 0)},
         site_of(in_));
     for (const Neurons::Pick& pick : neurons_.picks)

@@ -164,8 +164,6 @@ void Checkpoints::restore(const std::filesystem::path& path, std::optional<SiteI
   for (size_t index = 0; index < counts.size(); ++index)
     machine_[program.checkpoint.counters[index].slot].integer = counts[index];
   for (const PopulationInfo& population : program.populations) machine_[population.stale].integer = 1;
-  for (const Operand& copy : program.checkpoint.copies_of_spikes)
-    machine_[copy.slot + Operand::extents_offset].integer = 0;
   if (program.checkpoint.resume) machine_.call(*program.checkpoint.resume);
   spikes.restore();
   recordings_.restart(step_before);

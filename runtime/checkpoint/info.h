@@ -50,7 +50,8 @@ struct DelayedValues {
   std::string name;
   Operand rows;
   SlotIndex newest = 0;
-  SlotIndex depth = 0;  ///< 0 asks `resume` to fill the ring with the present values.
+  SlotIndex depth = 0;   ///< 0 asks `resume` to fill the ring with the present values.
+  SlotIndex begins = 0;  ///< The step of the latest `reset`, at which the ring has no past to save.
 };
 
 /// How often the statement that holds a draw has run.
@@ -65,7 +66,6 @@ struct CheckpointInfo {
   std::vector<LazyVariables> lazy;
   std::vector<DelayedValues> delayed;
   std::vector<DrawCounter> counters;
-  std::vector<Operand> copies_of_spikes;  ///< Statements take one to be up to date if it has the right length.
 
   std::optional<KernelIndex> settle;    ///< Applies the updates that wait for a row, which changes no result.
   std::optional<KernelIndex> catch_up;  ///< Brings `lazy` up to date, which changes later rounding.

@@ -147,6 +147,10 @@ void Variables::save_delayed(FileWriter& file) const {
     Record record{type_of(delayed.rows), Spread::Whole, machine_.shape(delayed.rows), {ring.begin(), ring.end()}};
     const int64_t oldest = machine_[delayed.newest].integer + 1;
     std::ranges::rotate(record.values, record.values.begin() + oldest * record.shape[1]);
+    if (machine_[delayed.begins].integer == machine_[step_slot].integer) {
+      record.shape[0] = 0;
+      record.values.clear();
+    }
     file.add(prefix::delayed + delayed.name, record);
   }
 }
@@ -260,7 +264,7 @@ void Variables::prepare_delayed(Contents& contents) {
   for (const DelayedValues& delayed : info_.delayed) {
     const std::string name = prefix::delayed + delayed.name;
     const std::optional<Record>& record = prepared_delayed_.emplace_back(contents.take(name));
-    if (record && (record->type != type_of(delayed.rows) || record->shape.size() != 2 || record->shape[0] < 1 ||
+    if (record && (record->type != type_of(delayed.rows) || record->shape.size() != 2 ||
                    record->shape[1] != machine_.shape(delayed.rows)[1]))
       contents.refuse_record(name);
   }
@@ -272,9 +276,11 @@ void Variables::restore() {
   for (size_t index = 0; index < info_.delayed.size(); ++index) {
     const DelayedValues& delayed = info_.delayed[index];
     const std::optional<Record>& record = prepared_delayed_[index];
-    if (record) write_array(delayed.rows, *record);
-    machine_[delayed.depth].integer = record ? record->shape[0] : 0;
-    machine_[delayed.newest].integer = record ? record->shape[0] - 1 : 0;
+    const int64_t depth = record ? record->shape[0] : 0;
+    if (depth > 0) write_array(delayed.rows, *record);
+    machine_[delayed.depth].integer = depth;
+    machine_[delayed.newest].integer = std::max<int64_t>(depth - 1, 0);
+    machine_[delayed.begins].integer = record && depth == 0 ? machine_[step_slot].integer : 0;
   }
 }
 

@@ -32,11 +32,10 @@ void for_each_spike(const Call& call, const Visit& visit) {
   const double first = call.number(start);
   const double duration = call.number(stop) - first;
   call.require(duration > 0 && std::isfinite(duration), "bad-duration", "needs `stop` to be after `start`");
-  for (size_t spike = 0; spike < stamps.size(); ++spike) {
-    const double elapsed = stamps[spike] - first;
-    if ((first == 0 || elapsed > duration * tolerance) && elapsed <= duration * (1 + tolerance))
-      visit(static_cast<int64_t>(senders[spike]), elapsed);
-  }
+  const auto is_early = [&](double stamp) { return first != 0 && stamp - first <= duration * tolerance; };
+  for (size_t spike = std::ranges::partition_point(stamps, is_early) - stamps.begin();
+       spike < stamps.size() && stamps[spike] - first <= duration * (1 + tolerance); ++spike)
+    visit(static_cast<int64_t>(senders[spike]), stamps[spike] - first);
 }
 
 }  // namespace

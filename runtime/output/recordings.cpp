@@ -92,7 +92,8 @@ void Recordings::write(const WriteInfo& info) {
 void Recordings::add_spikes(uint32_t population, int64_t step, Spikes spikes) {
   ++additions_;
   for (SpikeWriter& writer : populations_[population].writers) writer.add(step, spikes);
-  if (machine_.program().populations[population].keeps_spikes) populations_[population].kept.add(step, spikes);
+  if (machine_.program().populations[population].keeps_spikes)
+    populations_[population].kept.add(machine_.clock().time(step), spikes);
 }
 
 void Recordings::sample(int64_t step) {

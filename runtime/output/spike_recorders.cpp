@@ -51,21 +51,13 @@ void SpikeWriter::write_before(int64_t step) {
   file_.end_rows();
 }
 
-void KeptSpikes::add(int64_t step, Spikes spikes) {
+void KeptSpikes::add(double time, Spikes spikes) {
   const int64_t earlier = count();
-  for (const int32_t neuron : spikes) {
-    if (wanted_.contains(neuron)) spikes_.emplace_back(step, neuron);
-  }
-  const auto added = spikes_.begin() + earlier;
-  if (earlier == 0 || added[-1].first != step) return;
-  std::inplace_merge(std::lower_bound(spikes_.begin(), added, std::pair(step, 0)), added, spikes_.end());
-}
-
-void KeptSpikes::read(const Clock& clock, double* times, int64_t* indices) const {
-  for (const auto& [step, neuron] : spikes_) {
-    if (times != nullptr) *times++ = clock.time(step);
-    if (indices != nullptr) *indices++ = neuron;
-  }
+  std::ranges::copy_if(spikes, std::back_inserter(indices_), [&](int32_t neuron) { return wanted_.contains(neuron); });
+  times_.resize(indices_.size(), time);
+  if (earlier == 0 || times_[earlier - 1] != time) return;
+  const auto first = std::ranges::lower_bound(times_, time) - times_.begin();
+  std::inplace_merge(indices_.begin() + first, indices_.begin() + earlier, indices_.end());
 }
 
 }  // namespace nnm::runtime

@@ -39,20 +39,20 @@ class SpikeWriter {
   List<int32_t> held_;
 };
 
-/// Spikes that statements can read.
+/// Spikes that statements can read, in the form in which they read them.
 class KeptSpikes {
  public:
   NeuronSet& wanted() { return wanted_; }
-  void add(int64_t step, Spikes spikes);
+  void add(double time, Spikes spikes);
 
-  int64_t count() const { return std::ssize(spikes_); }
-  /// Either may be null.
-  void read(const Clock& clock, double* times, int64_t* indices) const;
-  void clear() { spikes_.clear(); }
+  int64_t count() const { return std::ssize(times_); }
+  const double* times() const { return times_.data(); }
+  const double* indices() const { return indices_.data(); }
+  void clear() { times_ = indices_ = {}; }
 
  private:
   NeuronSet wanted_;
-  List<std::pair<int64_t, int32_t>> spikes_;  ///< Step and neuron.
+  List<double> times_, indices_;
 };
 
 }  // namespace nnm::runtime

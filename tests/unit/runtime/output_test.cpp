@@ -70,11 +70,13 @@ TEST(Recording, SpikesAreSortedFilteredAndKept) {
     rig.record(0);
     rig.run(2);
     ASSERT_EQ(rig.serve(Service::SpikeCount, {{.integer = cells}}).integer, 3);
-    std::vector<double> times(3);
-    std::vector<int64_t> indices(3);
-    rig.serve(Service::ReadSpikes, {{.integer = cells}, {.pointer = times.data()}, {.pointer = indices.data()}});
-    EXPECT_EQ(times, (std::vector{0.0002, 0.0003, 0.0003}));
-    EXPECT_EQ(indices, (std::vector<int64_t>{0, 1, 3}));
+    const auto read = [&](int64_t wants_times) {
+      const auto* values = static_cast<const double*>(
+          rig.serve(Service::ReadSpikes, {{.integer = cells}, {.integer = wants_times}}).pointer);
+      return std::vector(values, values + 3);
+    };
+    EXPECT_EQ(read(1), (std::vector{0.0002, 0.0003, 0.0003}));
+    EXPECT_EQ(read(0), (std::vector{0.0, 1.0, 3.0}));
   });
   EXPECT_EQ(rig.file("some.csv"), "time_ms,index\n0.2,0\n0.3,1\n0.3,3\n");
   EXPECT_EQ(rig.simulation().files(), std::vector<std::string>{"some.csv"});
