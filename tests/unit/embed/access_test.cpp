@@ -96,6 +96,22 @@ TEST(Units, PrefixesSurviveTheBoundary) {
   EXPECT_NEAR(warm.variable("heat").value(), 26.85, 1e-12);
 }
 
+TEST(Units, APrefixDividesExactly) {
+  Simulation simulation = simulate("state x = [0 V]");
+  std::mt19937_64 random(1);
+  Values given{0, INFINITY, -INFINITY};
+  while (given.size() < 100'000)
+    given.push_back(
+        std::ldexp(static_cast<double>(static_cast<int64_t>(random())), static_cast<int>(random() % 200) - 160));
+  for (const auto& [unit, divisor] :
+       {std::pair{"cV", 1e2}, {"mV", 1e3}, {"uV", 1e6}, {"nV", 1e9}, {"pV", 1e12}, {"fV", 1e15}}) {
+    simulation.variable("x", unit).write(given);
+    Values expected = given;
+    for (double& value : expected) value /= divisor;
+    EXPECT_TRUE(read(simulation, "x", "V") == expected) << unit;
+  }
+}
+
 TEST(Settings, CanChangeSizesStructureAndArrays) {
   const Model model = Model::from_text(R"(
     param depth = 1
