@@ -45,7 +45,8 @@ def long_run_rows(settings: Settings, hosts: dict[str, Path], folder: Path) -> l
     program = folder / workload.name
     output_of([settings.nnmc, "build", workload.model, "--precision", settings.precision, "-o", program])
     arguments = ["run", workload.model, settings.precision, f"duration={workload.length:g}s"]
-    contenders = {"nnmc": settings.nnm(workload), "a built program": partial(run_built, program, workload)}
+    contenders = {"nnmc": settings.nnm(workload)}
+    contenders["a built program"] = partial(run_built, program, workload)
     contenders |= {language: partial(run_host, host, *arguments) for language, host in hosts.items()}
     runs = interleave(contenders, settings, rounds=2)
     rows = []
