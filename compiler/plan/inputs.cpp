@@ -77,22 +77,25 @@ void Network::replace_inputs() {
     return std::nullopt;
   });
   model::Rewriter& replace = *without_inputs_;
+  for (size_t index = 0, count = model.variables.size(); index < count; ++index)
+    if (model.variables[index].role == model::Variable::Role::Input) input_value(static_cast<VariableId>(index));
   for (model::Group& group : model.groups) {
     if (group.population() == nullptr) continue;
     // A handler sees an input as it was when the phase began, even one that depends on the neuron's own state.
+    const std::vector<VariableId> changed = model::assigned_variables(model, group.on_step);
+    const auto is_changed = [&](VariableId read) { return std::ranges::binary_search(changed, read); };
     std::map<ExprId, ExprId> kept;
     model::Rewriter keep(model, [&](ExprId id) -> std::optional<ExprId> {
       if (model[id].op == Op::Over) return id;
       if (model[id].op != Op::Own || model[model[id].variable()].role != model::Variable::Role::Input)
         return std::nullopt;
+      if (std::ranges::none_of(model::mentioned_variables(model, replace(id)), is_changed)) return id;
       return kept[id] = make.local(model[model[id].variable()].name, model[id].type);
     });
     keep(group.on_step);
     for (const auto& [input, local] : kept)
       group.on_step.insert(group.on_step.begin(), {group.span, model::Assign{local, input}});
   }
-  for (size_t index = 0, count = model.variables.size(); index < count; ++index)
-    if (model.variables[index].role == model::Variable::Role::Input) input_value(static_cast<VariableId>(index));
   model::for_each_expression(model, [&](ExprId& expr) { expr = replace(expr); });
   for (const auto& [id, synapses] : synapses_)
     synapses->for_each_moved_equation(
