@@ -132,6 +132,7 @@ typedef struct nnm_model_options {
 NNM_API NNM_CHECKED nnm_status nnm_open(uint32_t interface_version, const char* path, const char* text,
                                         const nnm_model_options* options, nnm_model** model);
 
+/* NOLINTBEGIN(modernize-use-nullptr) */
 NNM_CHECKED static inline nnm_status nnm_compile_file(const char* path, const nnm_model_options* options,
                                                       nnm_model** model) {
   return nnm_open(NNM_INTERFACE_VERSION, path ? path : "", NULL, options, model);
@@ -148,6 +149,7 @@ NNM_CHECKED static inline nnm_status nnm_compile_text(const char* text, const nn
 NNM_CHECKED static inline nnm_status nnm_load_built(const nnm_model_options* options, nnm_model** model) {
   return nnm_open(NNM_INTERFACE_VERSION, NULL, NULL, options, model);
 }
+/* NOLINTEND(modernize-use-nullptr) */
 
 /* Its simulations stay valid. Takes null. */
 NNM_API void nnm_destroy_model(nnm_model* model);
