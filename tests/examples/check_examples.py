@@ -40,8 +40,8 @@ def main(nnmc, *names):
     found = {path: CONTROL.findall(path.read_text(encoding="utf-8")) for path in sorted(ROOT.glob("examples/**/*.nnm"))}
     examples = {path: controls for path, controls in found.items() if controls}
     listed = {ROOT / path for path in LINK.findall((ROOT / "docs" / "examples.md").read_text(encoding="utf-8"))}
-    if missing := examples.keys() - listed:
-        sys.exit(f"error: docs/examples.md lacks {', '.join(map(str, sorted(missing)))}")
+    if unmatched := ", ".join(map(str, sorted(examples.keys() ^ listed))):
+        sys.exit(f"error: docs/examples.md should list just the examples that have a control, but differs: {unmatched}")
 
     cases = [
         (example, seed, control)
