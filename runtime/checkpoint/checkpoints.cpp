@@ -1,7 +1,5 @@
 #include "runtime/checkpoint/checkpoints.h"
 
-#include <Random123/philox.h>
-
 #include <utility>
 
 #include "runtime/checkpoint/spikes.h"
@@ -15,6 +13,16 @@ namespace nnm::runtime {
 using namespace checkpoint;
 
 namespace {
+
+/// The first word of Philox2x64-7 with a key of zero. It is part of the format.
+uint64_t mix(uint64_t first, uint64_t second) {
+  for (uint64_t round = 0; round < 7; ++round) {
+    const auto product = static_cast<unsigned __int128>(first) * 0xD2B74407B1CE6E93;
+    first = static_cast<uint64_t>(product >> 64) ^ round * 0x9E3779B97F4A7C15 ^ second;
+    second = static_cast<uint64_t>(product);
+  }
+  return first;
+}
 
 std::string name_of(const DrawCounter& counter) { return fmt::format("{}{:016x}", prefix::draws, counter.stream); }
 
@@ -51,7 +59,7 @@ int64_t Checkpoints::wiring_digest(size_t connection) {
   if (synapses.info().rule != Rule::All || synapses.info().where) {
     synapses.for_each([&](const Synapse& synapse) {
       const uint64_t pair = static_cast<uint64_t>(synapse.source) << 32 | static_cast<uint32_t>(synapse.target);
-      sum += r123::Philox2x64_R<7>()({{static_cast<uint64_t>(synapse.place), pair}}, {{0}})[0];
+      sum += mix(static_cast<uint64_t>(synapse.place), pair);
     });
   }
   return digests_[connection] = static_cast<int64_t>(sum);
