@@ -42,7 +42,8 @@ def step_rows(settings: Settings) -> list[Row]:
     rows = []
     for peer, theirs in step_us.items():
         measure = f"write, step and read from Python, speed-up over {PEERS[peer]}"
-        rows.append(Row("control loop", measure, f"{ours:.2f} us", f"{theirs:.0f} us", theirs / ours, "x", Target(">=", 20)))
+        sides = f"{ours:.2f} us", f"{theirs:.0f} us"
+        rows.append(Row("control loop", measure, *sides, theirs / ours, "x", Target(">=", 20)))
     return rows
 
 

@@ -4,12 +4,14 @@ The "recording" is made by the same model, with noise added. Each evaluation is 
 the model is compiled once.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 import nnm
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 MODEL = nnm.Model(
     """

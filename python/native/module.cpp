@@ -95,7 +95,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
 
 Model compile(const std::variant<std::string, std::filesystem::path>& source, const Settings& settings,
               std::vector<std::string> exposed, bool only_exposed, std::vector<std::string> functions, bool is_single,
-              bool compiles_all, std::optional<std::filesystem::path> checkpoint) {
+              bool compiles_all, const std::optional<std::filesystem::path>& checkpoint) {
   const ModelOptions options{.settings = to_settings(settings),
                              .exposed = std::move(exposed),
                              .only_exposed = only_exposed,
@@ -112,7 +112,7 @@ Model compile(const std::variant<std::string, std::filesystem::path>& source, co
 class Session {
  public:
   Session(const Model& model, const Settings& settings, std::optional<uint64_t> seed, int threads,
-          std::optional<std::filesystem::path> out, bool overwrite, nb::handle on_print, nb::handle on_report,
+          const std::optional<std::filesystem::path>& out, bool overwrite, nb::handle on_print, nb::handle on_report,
           nb::handle on_progress) {
     SimulationOptions options{to_settings(settings), seed, threads, out.value_or(""), overwrite};
     if (!on_print.is_none())

@@ -1,14 +1,14 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
-RawSetting = tuple[str, str | Numbers, str]
-RawItem = tuple[int, str, str, str, int, int, bool]
-RawResult = tuple[str, NDArray[Any], int, str, str]
+Numbers: TypeAlias = NDArray[np.float64]
+RawSetting: TypeAlias = tuple[str, str | Numbers, str]
+RawItem: TypeAlias = tuple[int, str, str, str, int, int, bool]
+RawResult: TypeAlias = tuple[str, NDArray[Any], int, str, str]
 
 version: str
 

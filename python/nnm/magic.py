@@ -32,7 +32,7 @@ class Magics(magic.Magics):
         # The line of the magic itself keeps the numbers in messages as the cell shows them.
         model = Model("\n" + cell, settings, exposed=options.expose, precision=options.precision)
         simulation = Simulation(model, seed=options.seed, threads=options.threads, out=options.out, on_report=print)
-        if options.name is not None:
+        if options.name is not None and self.shell is not None:
             self.shell.user_ns[options.name] = simulation
         simulation.execute()
         if options.name is None or options.out is not None:

@@ -99,7 +99,7 @@ class Simulation:
             folder.mkdir(parents=True, exist_ok=True)
         self.model = model
         # The session only borrows these.
-        self._callbacks = (on_print, on_report and (lambda raw: on_report(to_result(raw))), on_progress)
+        self._callbacks = (on_print, None if on_report is None else lambda raw: on_report(to_result(raw)), on_progress)
         self._functions = {name: _with_arrays(function) for name, function in (functions or {}).items()}
         self._session = _native.Session(
             model._model, to_settings(settings), seed, threads, folder, overwrite, *self._callbacks

@@ -7,6 +7,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 #include "compiler/api/compilation.h"
@@ -105,7 +106,10 @@ TEST_P(CheckpointOfNetwork, GoesOnWithTheSameBits) { expect_same_bits(generate_n
 TEST_P(CheckpointOfRule, GoesOnWithTheSameBits) { expect_same_bits(generate_learning(GetParam()).text, GetParam()); }
 
 TEST_P(CheckpointOfNetwork, SuitsStatementsThatAssignMore) {
-  expect_same_in_wider_forms(generate_network(GetParam(), false).text, GetParam());
+  // Assigning a background's weight moves it to another generator, which gives other random numbers.
+  const std::regex of_background(R"(link\d\.w \*= 0\.5\n)");
+  expect_same_in_wider_forms(std::regex_replace(generate_network(GetParam(), false).text, of_background, ""),
+                             GetParam());
 }
 TEST_P(CheckpointOfRule, SuitsStatementsThatAssignMore) {
   expect_same_in_wider_forms(generate_learning(GetParam()).text, GetParam());
@@ -123,6 +127,7 @@ TEST_F(Checkpoint, EveryCutAndEveryChangedByteIsRefused) {
   run_model(small_network + ("run 9 ms\n" + save_));
   const std::string whole = bytes();
   const auto refusal = [&](const std::string& content) -> std::string {
+    std::filesystem::remove(path_);  // Emptying a file can wait for the disk.
     std::ofstream(path_, std::ios::binary) << content;
     try {
       runtime::checkpoint::read_file(path_);
