@@ -52,7 +52,8 @@ Engine::Engine(std::vector<Routine> routines, Execution /*execution*/, const Tar
   const auto& kernels = built().bundle.kernels;
   for (Routine& routine : routines) {
     if (const auto found = kernels.find(embed::fingerprint(routine.kernel)); found != kernels.end())
-      state_->callables.push_back({reinterpret_cast<runtime::Entry>(built().segment + found->second)});
+      state_->callables.push_back(
+          {reinterpret_cast<runtime::Entry>(const_cast<char*>(built().segment) + found->second)});
     else
       state_->callables.push_back({Interpreted::run, &state_->interpreted.emplace_back(std::move(routine.kernel))});
   }
