@@ -2,6 +2,7 @@
 #include "compiler/api/compilation.h"
 #include "compiler/embed/failure.h"
 #include "compiler/embed/values.h"
+#include "compiler/embed/variants.h"
 
 namespace nnm::embed {
 
@@ -49,4 +50,5 @@ struct nnm_model {
   std::shared_ptr<const nnm::embed::Compiled> compiled;
   std::vector<nnm_item> items;
   std::deque<std::string> file_names;
+  mutable nnm::embed::Variants variants;
 };

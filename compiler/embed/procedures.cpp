@@ -72,6 +72,10 @@ void call_host(nnm_simulation& self, HostFunction& function, runtime::functions:
 void nnm::embed::answer(nnm_simulation& simulation, runtime::functions::Call& call) {
   if (const auto function = simulation.functions.find(call.info.subject); function != simulation.functions.end())
     return call_host(simulation, function->second, call);
+  if (const auto open = simulation.open_numbers.find(call.info.subject); open != simulation.open_numbers.end()) {
+    call.result({1})[0] = open->second;
+    return;
+  }
   const Recipe::Array& array = *simulation.compiled->recipe().arrays.at(call.info.subject);
   std::ranges::copy(array.values, call.result(array.shape).begin());
 }

@@ -64,13 +64,8 @@ void advance(nnm_simulation& self, int64_t steps) {
 
 }  // namespace
 
-nnm_simulation::nnm_simulation(std::shared_ptr<const Compiled> model, const nnm_simulation_options& given)
-    : compiled(std::move(model)) {
-  if (given.setting_count > 0) {
-    Recipe recipe = compiled->recipe();
-    recipe.add_settings(given.settings, given.setting_count);
-    compiled = std::make_shared<Compiled>(std::move(recipe), compiled);
-  }
+nnm_simulation::nnm_simulation(Variant variant, const nnm_simulation_options& given)
+    : compiled(std::move(variant.compiled)), open_numbers(std::move(variant.numbers)) {
   for (const sema::Interface::Function& info : compilation().interface().functions)
     functions.emplace(info.name + "()", HostFunction{info});
   runtime = compilation().instantiate(runtime_options(*this, given));
@@ -137,8 +132,9 @@ void nnm_simulation::fail(Access access) {
 nnm_status nnm_create(const nnm_model* model, const nnm_simulation_options* options, nnm_simulation** simulation) {
   return guard_in_standard_mode([&] {
     required(simulation, "simulation") = nullptr;
-    *simulation =
-        new nnm_simulation(required(model, "model").compiled, options != nullptr ? *options : nnm_simulation_options{});
+    const nnm_simulation_options given = options != nullptr ? *options : nnm_simulation_options{};
+    Variants& variants = required(model, "model").variants;
+    *simulation = new nnm_simulation(variants.with(model->compiled, given.settings, given.setting_count), given);
   });
 }
 

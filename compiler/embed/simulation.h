@@ -65,7 +65,7 @@ struct nnm_simulation {
   };
 
   /// Throws `Failure`.
-  nnm_simulation(std::shared_ptr<const nnm::embed::Compiled> model, const nnm_simulation_options& given);
+  nnm_simulation(nnm::embed::Variant variant, const nnm_simulation_options& given);
 
   nnm::Compilation& compilation() const { return compiled->compilation(); }
 
@@ -101,6 +101,7 @@ struct nnm_simulation {
   [[noreturn]] void fail(Access access);
 
   std::shared_ptr<const nnm::embed::Compiled> compiled;
+  std::map<std::string, double, std::less<>> open_numbers;
   std::atomic<bool> is_cancelled = false;
   std::map<uint32_t, Listener> listeners;  ///< By population.
   std::unique_ptr<nnm::runtime::Simulation> runtime;

@@ -17,6 +17,7 @@ struct Override {
     double number = 0;
     int rank = 0;
     uint32_t unit_length = 0;
+    bool is_open = false;  ///< If so, the rest is unused: see open_parameters.h.
   };
 
   std::string name;

@@ -10,6 +10,7 @@
 #include "compiler/sema/items.h"
 #include "compiler/sema/library.h"
 #include "compiler/sema/limits.h"
+#include "compiler/sema/open_parameters.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/unroll.h"
@@ -206,9 +207,11 @@ Value Files::resolve_parameter(Scope& scope, const ast::Binding& binding) {
     value = as_operand(context_, first, binding.value->span);
   }
   Signature signature = signature_of(scope, binding, value);
+  const bool is_open = is_given && given->numbers && given->numbers->is_open;
   if (is_given) {
-    const Operand replacement =
-        given->numbers ? given_value(scope, *given) : evaluate_operand(scope, *parse_host_text(context_, given->value));
+    const Operand replacement = given->numbers && !is_open
+                                    ? given_value(scope, *given)
+                                    : evaluate_operand(scope, *parse_host_text(context_, given->value));
     require_measure(context_, replacement, {context_.quote(name.span), signature.measure, name.span});
     if (signature.measure.spelling.empty()) signature.measure.spelling = replacement.measure.spelling;
     value = replacement;
@@ -216,7 +219,8 @@ Value Files::resolve_parameter(Scope& scope, const ast::Binding& binding) {
   if (!value) throw Reported();
   require_setting(context_, *value, "a parameter");
   const model::ExprId typed = as_type(context_, *value, signature.type, context_.quote(name.span));
-  const model::ExprId read = add_setting(context_, name, {typed, signature.measure});
+  const model::ExprId read =
+      add_setting(context_, name, {is_open ? open_value(context_, *given, typed) : typed, signature.measure});
   context_.model.parameters.push_back(context_.model[read].variable());
   return Quantity{read, signature.measure, false, name.span};
 }

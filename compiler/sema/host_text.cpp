@@ -88,7 +88,7 @@ model::ExprId ask_host(Context& context, const ast::Name& subject, int rank, std
 
 Operand given_value(Scope& scope, const Override& setting) {
   Context& context = scope.context;
-  const auto& [number, rank, unit_length] = setting.numbers.value();
+  const auto& [number, rank, unit_length, is_open] = setting.numbers.value();
   const Span unit{setting.value.file, setting.value.end - unit_length, setting.value.end};
   const Measure measure = unit_length > 0 ? read_measure(scope, *parse_host_text(context, unit)) : Measure{};
   const model::ExprId value = rank > 0 ? ask_host(context, {setting.name, setting.value}, rank, {})

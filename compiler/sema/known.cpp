@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/sema/open_parameters.h"
 #include "compiler/sema/quantities.h"
 
 namespace nnm::sema {
@@ -57,6 +58,7 @@ ExprId simplify_part(Context& context, ExprId part) {
 }
 
 ExprId simplify(Context& context, ExprId expr) {
+  if (refuse_open(context, expr)) return expr;
   return context.model.expressions.rewrite(expr, [&](ExprId part) { return simplify_part(context, part); });
 }
 

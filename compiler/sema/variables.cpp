@@ -4,6 +4,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/open_parameters.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/units.h"
 #include "compiler/syntax/unit_names.h"
@@ -123,7 +124,8 @@ ExprId add_setting(Context& context, const ast::Name& name, const Quantity& valu
   const ExprId read = add_variable(context, name, Role::Param, {expr.type, value.measure}, expr.rank).expr;
   context.model.settings.push_back({name.span, model::Assign{read, value.expr}});
   const model::VariableId variable = context.model[read].variable();
-  context.settings.emplace(variable, simplify_known(context, value.expr, read));
+  const auto open = find_open_source(context, value.expr);
+  context.settings.emplace(variable, open ? *open : simplify_known(context, value.expr, read));
   context.immutable.insert(variable);
   note_implied_whole(context, read, value.expr);
   return read;
