@@ -15,12 +15,14 @@ from comparisons_embedding import compare_embedding
 from comparisons_examples import EXAMPLE_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
 from comparisons_python import compare_python
+from comparisons_sweep import compare_sweep
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
 COMPARISONS["embedding"] = compare_embedding
 COMPARISONS["python"] = compare_python
+COMPARISONS["sweep"] = compare_sweep
 GROUPS = {"cable": list(CABLE_COMPARISONS)}
 
 

@@ -13,7 +13,7 @@ struct Command {
 
   Action action = Action::Run;
   std::filesystem::path model;  ///< Empty in a program that `nnmc build` made.
-  std::vector<std::string> settings;
+  std::vector<std::string> settings, sweeps;
   ModelOptions compile{.only_exposed = true};  ///< Less the settings.
   std::optional<uint64_t> seed;
   int threads = 0;
@@ -26,15 +26,24 @@ struct Command {
   bool is_shared = false;
 };
 
+/// A whole number in decimal, if the text is one within these bounds.
+std::optional<int64_t> read_count(std::string_view text, int64_t least, int64_t most);
+
 /// Gives an exit status instead if there is nothing more to do, as after `--help` or a mistake.
 std::variant<Command, ExitStatus> parse_command_line(int count, char** words);
 
+/// With the command's settings, and then these. Throws `Error`.
+Model open_model(const Command& command, std::span<const Setting> settings = {});
+
 /// These throw `Error` for a failure that they have not shown.
 ExitStatus run(const Command& command, const Model& model, double compile_seconds);
+ExitStatus sweep(const Command& command);
 void build(const Command& command, const Model& model);
 
 /// An error with no place in the source.
 Error make_error(nnm_status status, std::string kind, std::string message, std::string advice = {});
+/// The exception being handled.
+Error current_error();
 /// On standard error.
 void show_diagnostics(std::span<const Error::Diagnostic> diagnostics);
 ExitStatus status_of(const Error& error);

@@ -43,12 +43,11 @@ template <class Target>
 CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, const std::string& description,
                        int64_t least, int64_t most) {
   const auto take = [=, &target](const std::string& given) {
-    int64_t value = 0;
-    const auto [end, fault] = std::from_chars(given.data(), given.data() + given.size(), value);
-    if (fault != std::errc() || end != given.data() + given.size() || value < least || value > most)
+    const auto value = read_count(given, least, most);
+    if (!value)
       throw CLI::ValidationError(
           fmt::format("{} takes a whole number from {} to {}, not `{}`", name, least, most, given));
-    target = value;
+    target = *value;
   };
   return app.add_option_function<std::string>(name, take, description)->type_name("N");
 }
@@ -60,14 +59,12 @@ CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<std::s
 
 void add_run_options(CLI::App& app, Command& command) {
   static bool is_default_choice = true;
+  add_list(app, "--sweep", command.sweeps, "NAME=A,B,C", "Run once with each value: tau=5ms,10ms or seed=0..10");
   app.add_option("--out", command.out, "The folder for results (default: a new one under results/)")->type_name("DIR");
   app.add_flag("--overwrite", command.overwrite, "Replace results that are in that folder");
   app.add_flag("--quiet", command.quiet, "Show no progress and no summary");
   add_choice(app, "--device", is_default_choice, "What to run on", {{"cpu", true}, {"cuda", std::nullopt}});
   add_choice(app, "--format", is_default_choice, "Of the recordings", {{"csv", true}, {"sonata", std::nullopt}});
-  app.add_option_function<std::vector<std::string>>("--sweep", [](const auto&) { throw unimplemented("`--sweep`"); })
-      ->allow_extra_args(false)
-      ->group("");
 }
 
 void add_options(CLI::App& app, Command& command, Action action) {
@@ -157,6 +154,13 @@ void imply_run(std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+std::optional<int64_t> read_count(std::string_view text, int64_t least, int64_t most) {
+  int64_t value = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc() || end != text.data() + text.size() || value < least || value > most) return std::nullopt;
+  return value;
+}
 
 std::variant<Command, ExitStatus> parse_command_line(int count, char** words) {
   Command command;

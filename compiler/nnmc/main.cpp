@@ -13,6 +13,17 @@ Error make_error(nnm_status status, std::string kind, std::string message, std::
   return Error(embed::Failure(status, error).error());
 }
 
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (...) {
+    embed::keep_failure();
+    return Error(*nnm_last_error());
+  }
+}
+
 void show_diagnostics(std::span<const Error::Diagnostic> diagnostics) {
   const bool colour = wants_colour();
   for (const Error::Diagnostic& each : diagnostics) write_text(stderr, colour ? each.coloured_text : each.text);
@@ -30,6 +41,13 @@ ExitStatus status_of(const Error& error) {
 namespace {
 
 using Action = Command::Action;
+
+ModelOptions options_of(const Command& command) {
+  ModelOptions options = command.compile;
+  for (const std::string& setting : command.settings) options.settings.push_back({"", setting});
+  if (command.action != Action::Run) options.code = NNM_INTERPRETED;
+  return options;
+}
 
 /// With `--json`, they are also the one object of standard output.
 void show_errors(const Command& command, std::span<const Error::Diagnostic> errors) {
@@ -55,15 +73,12 @@ void check_network(const Command& command, const Model& model) {
 
 [[noreturn]] void act(const Command& command) {
   const Stopwatch watch;
-  ModelOptions options = command.compile;
-  for (const std::string& setting : command.settings) options.settings.push_back({"", setting});
-  if (command.action != Action::Run) options.code = NNM_INTERPRETED;
   if (command.action == Action::Emit) {
-    write_text(stdout, emit(command.model, command.stage, options));
+    write_text(stdout, emit(command.model, command.stage, options_of(command)));
     leave(success);
   }
-  const bool is_built = command.model.empty();
-  const Model model = is_built ? Model::built(options.settings) : Model::from_file(command.model, options);
+  if (!command.sweeps.empty()) leave(sweep(command));
+  const Model model = open_model(command);
   if (command.action == Action::Run) leave(run(command, model, watch.seconds()));
   if (command.action == Action::Explain)
     write_text(stdout, Simulation(model, {.seed = command.seed, .threads = command.threads}).explain());
@@ -77,18 +92,21 @@ void check_network(const Command& command, const Model& model) {
 [[noreturn]] void perform(const Command& command) {
   try {
     act(command);
-  } catch (const Error& error) {
-    show_errors(command, error.diagnostics);
-    leave(status_of(error));
   } catch (...) {
-    embed::keep_failure();
-    const Error error(*nnm_last_error());
+    const Error error = current_error();
     show_errors(command, error.diagnostics);
     leave(status_of(error));
   }
 }
 
 }  // namespace
+
+Model open_model(const Command& command, std::span<const Setting> settings) {
+  ModelOptions options = options_of(command);
+  options.settings.insert(options.settings.end(), settings.begin(), settings.end());
+  return command.model.empty() ? Model::built(options.settings) : Model::from_file(command.model, options);
+}
+
 }  // namespace nnm::cli
 
 int main(int count, char** words) {

@@ -24,14 +24,21 @@ Error cannot(std::string_view action, const fs::path& path, std::error_code caus
                     "name another folder with `--out`");
 }
 
+/// Whether it is what a sweep makes for a point. A link may lead anywhere.
+bool is_point_folder(const fs::path& parent, const std::string& name) {
+  std::error_code ignored;
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string::npos &&
+         fs::is_directory(fs::symlink_status(parent / name, ignored));
+}
+
+}  // namespace
+
 bool make_folder(const fs::path& path) {
   std::error_code cause;
   const bool is_new = fs::create_directories(path, cause);
   if (cause) throw cannot("make the folder", path, cause);
   return is_new;
 }
-
-}  // namespace
 
 std::error_code replace_file(const fs::path& target, const fs::path& draft, std::string_view bytes,
                              bool is_executable) {
@@ -47,7 +54,7 @@ std::error_code replace_file(const fs::path& target, const fs::path& draft, std:
   return cause;
 }
 
-OutputFolder::OutputFolder(const Command& command, const Model& model) : path_(command.out) {
+OutputFolder::OutputFolder(const Command& command, std::vector<std::string> names) : path_(command.out) {
   if (path_.empty()) {
     make_numbered();
     return;
@@ -57,9 +64,7 @@ OutputFolder::OutputFolder(const Command& command, const Model& model) : path_(c
        folder = folder.parent_path())
     made_.push_back(folder);
   make_folder(path_);
-  std::vector<std::string> names{manifest_name};
-  for (const nnm_item& item : model.items())
-    if (item.kind == NNM_OUTPUT) names.emplace_back(item.name);
+  names.insert(names.begin(), manifest_name);
   for (const std::string& name : names)
     if (!command.overwrite && fs::exists(fs::symlink_status(path_ / name, ignored)))
       throw make_error(NNM_USAGE_ERROR, "would-overwrite", fmt::format("`{}` exists already", (path_ / name).string()),
@@ -97,15 +102,20 @@ void OutputFolder::remove_earlier_results() const {
   const boost::json::value* files = manifest.find_pointer("/files", ignored);
   if (files == nullptr || !files->is_array()) return;
   for (const boost::json::value& entry : files->get_array()) {
-    const std::string name = entry.is_string() ? entry.get_string().c_str() : "";
-    if (name == runtime::file_stem(name) + ".csv") fs::remove(path_ / name, ignored);
+    const fs::path listed = entry.is_string() ? entry.get_string().c_str() : "";
+    const std::string name = listed.filename(), folder = listed.parent_path();
+    if (name != runtime::file_stem(name) + ".csv" || !(folder.empty() || is_point_folder(path_, folder))) continue;
+    fs::remove(path_ / listed, ignored);
+    // It stays while anything is in it.
+    if (!folder.empty()) fs::remove(path_ / folder, ignored);
   }
 }
 
-void OutputFolder::write_manifest(const std::string& text) const {
-  const fs::path target = path_ / manifest_name;
-  if (const std::error_code cause = replace_file(target, path_ / ".run.json.part", text + "\n"))
-    throw cannot("write", target, cause);
+void OutputFolder::write(const std::string& name, std::string_view text) const {
+  if (const std::error_code cause = replace_file(path_ / name, path_ / fmt::format(".{}.part", name), text))
+    throw cannot("write", path_ / name, cause);
 }
+
+void OutputFolder::write_manifest(const std::string& text) const { write(manifest_name, text + "\n"); }
 
 }  // namespace nnm::cli

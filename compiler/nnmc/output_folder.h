@@ -7,10 +7,14 @@ namespace nnm::cli {
 std::error_code replace_file(const std::filesystem::path& target, const std::filesystem::path& draft,
                              std::string_view bytes, bool is_executable = false);
 
+/// Gives whether it is new. Throws `Error`.
+bool make_folder(const std::filesystem::path& path);
+
 /// The folder that one run's results go to. Failures are thrown as `Error`.
 class OutputFolder {
  public:
-  OutputFolder(const Command& command, const Model& model);
+  /// `names` are those of the files and folders that the run may make, beside `run.json`.
+  OutputFolder(const Command& command, std::vector<std::string> names);
   /// Removes the folder if this made it and nothing came of the run.
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
@@ -19,7 +23,8 @@ class OutputFolder {
   const std::filesystem::path& path() const { return path_; }
   /// Removes the files that an earlier run listed here, which would otherwise look like this one's.
   void remove_earlier_results() const;
-  /// Replaces `run.json`.
+  /// Replaces a file in it.
+  void write(const std::string& name, std::string_view text) const;
   void write_manifest(const std::string& text) const;
 
  private:

@@ -1,15 +1,9 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <atomic>
-#include <csignal>
-#include <fstream>
-
-#include "compiler/nnmc/command.h"
-#include "compiler/nnmc/json.h"
+#include "compiler/nnmc/interrupts.h"
+#include "compiler/nnmc/outcome.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
-#include "runtime/output/text.h"
 
 namespace nnm::cli {
 
@@ -17,47 +11,11 @@ namespace json = boost::json;
 
 namespace {
 
-/// The version of the layout of `run.json` and of the files that it lists.
-constexpr int results_format = 1;
-
-std::atomic<bool> stop_requested;
-std::atomic<nnm_simulation*> running;
-
-void request_stop() {
-  stop_requested = true;
-  nnm_cancel(running);
-}
-
-void stop_on_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) {
-    request_stop();
-    // A second Ctrl-C does not wait. One that follows at once is the same, passed on by a parent such as `timeout`.
-    static std::atomic<time_t> first_interrupt;
-    if (signal != SIGINT) return;
-    if (time_t none = 0; !first_interrupt.compare_exchange_strong(none, time(nullptr)) && time(nullptr) > none + 1)
-      _exit(interrupted);
-  };
-  action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction inherited{};
-    sigaction(signal, nullptr, &inherited);
-    // `nohup` asks for a hang-up to be ignored.
-    if (signal != SIGHUP || inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
-  }
-}
-
-/// `getrusage` would count the memory of the process that started this one.
-int64_t peak_megabytes() {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;)
-    if (word == "VmHWM:") status >> kilobytes;
-  return std::llround(kilobytes / 1024);
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", runtime::show_count(count), noun, count == 1 ? "" : "s");
+std::vector<std::string> fixed_outputs(const Model& model) {
+  std::vector<std::string> names;
+  for (const nnm_item& item : model.items())
+    if (item.kind == NNM_OUTPUT) names.emplace_back(item.name);
+  return names;
 }
 
 class Run {
@@ -65,12 +23,12 @@ class Run {
   Run(const Command& command, const Model& model, double compile_seconds)
       : command_(command),
         model_(model),
-        folder_(command, model),
+        folder_(command, fixed_outputs(model)),
         progress_(!command.quiet),
         compile_seconds_(compile_seconds) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
-  ~Run() { running = nullptr; }
+  ~Run() { cancel_on_stop(nullptr); }
 
   ExitStatus perform() {
     stop_on_signals();
@@ -78,37 +36,20 @@ class Run {
     folder_.remove_earlier_results();
     folder_.write_manifest(manifest("running"));
     const Stopwatch executing;
-    attempt([&] { simulation_->execute(); });
-    attempt([&] { simulation_->finish(); });
+    verdict_.attempt([&] { simulation_->execute(); });
+    verdict_.attempt([&] { simulation_->finish(); });
     execute_seconds_ = executing.seconds();
     progress_.clear();
-    attempt([&] {
-      folder_.write_manifest(manifest(status_ == success       ? "complete"
-                                      : status_ == interrupted ? "interrupted"
-                                                               : "failed"));
-    });
-    show_diagnostics(errors_);
+    verdict_.attempt([&] { folder_.write_manifest(manifest(verdict_.word())); });
+    show_diagnostics(verdict_.errors);
     if (command_.json)
       write_text(stdout, json_text(outcome(simulation_->summary())) + "\n");
     else if (!command_.quiet)
       write_text(stderr, closing_lines(simulation_->summary()));
-    return status_;
+    return verdict_.status;
   }
 
  private:
-  void attempt(const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      // The run stopped itself, and `main` says why.
-      const bool lost_output = error.status == NNM_CANCELLED && std::ferror(stdout) != 0;
-      // A full disk fails the run, and then again when its files are completed.
-      const bool is_known = !errors_.empty() && errors_.back().kind == error.diagnostics.front().kind;
-      if (!lost_output && !is_known) errors_.push_back(error.diagnostics.front());
-      if (status_ == success) status_ = lost_output ? run_failure : status_of(error);
-    }
-  }
-
   void show_line(std::string_view line) {
     progress_.clear();
     write_text(command_.json ? stderr : stdout, fmt::format("{}\n", line));
@@ -132,65 +73,30 @@ class Run {
       options.on_report = [this](const Result& result) { show_line(fmt::format("{} = {}", result.name, result.text)); };
     options.on_progress = [this](double time, double fraction) {
       std::fflush(stdout);
-      progress_.show(show_model_time(time), fraction);
+      progress_.show("t = " + show_model_time(time), fraction);
     };
-    running = simulation_.emplace(model_, std::move(options)).handle();
-    if (stop_requested) request_stop();
+    cancel_on_stop(simulation_.emplace(model_, std::move(options)).handle());
     simulation_->build();
     const double seconds = all.seconds();
     const Summary summary = simulation_->summary();
     compile_seconds_ += seconds - summary.build_seconds;
     has_time_unit_ = summary.has_time_unit;
-    if (!summary.is_compiled)
-      write_text(stderr,
-                 "warning: these settings change the model's structure, so part of it is interpreted, which is slow\n"
-                 "help: give them to `nnmc build`\n");
+    if (!summary.is_compiled) warn_of_interpreting();
   }
 
   json::object outcome(const Summary& summary) const {
-    const auto microseconds = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
-    json::object outcome{{"results", values_of(summary.reports)},
-                         {"units", units_of(summary.reports)},
-                         {"neurons", summary.neurons},
-                         {"synapses", summary.synapses},
-                         {"spikes", summary.spikes},
-                         {"model_s", summary.time},
-                         {"compile_s", microseconds(compile_seconds_)},
-                         {"build_s", microseconds(summary.build_seconds)},
-                         {"simulate_s", microseconds(summary.simulate_seconds)},
-                         {"peak_rss_mb", peak_megabytes()},
-                         {"folder", folder_.path().string()}};
-    if (!errors_.empty()) outcome["errors"] = describe(errors_);
+    json::object outcome = describe_outcome(summary, compile_seconds_);
+    outcome.insert({{"peak_rss_mb", peak_megabytes()}, {"folder", folder_.path().string()}});
+    if (!verdict_.errors.empty()) outcome["errors"] = describe(verdict_.errors);
     return outcome;
   }
 
   std::string manifest(std::string_view status) const {
     const Summary summary = simulation_->summary();
-    const nnm_item* source = nullptr;
-    json::object imports;
-    for (const nnm_item& item : model_.items()) {
-      if (item.kind != NNM_SOURCE) continue;
-      if (source != nullptr) imports[item.name] = item.text;
-      if (source == nullptr) source = &item;
-    }
-    const json::object settings{{"set", json::array(command_.settings.begin(), command_.settings.end())},
-                                {"parameters", values_of(summary.parameters)},
-                                {"units", units_of(summary.parameters)},
-                                {"dt_s", summary.dt},
-                                {"precision", command_.compile.precision == NNM_F32 ? "f32" : "f64"}};
-    json::object manifest{{"format", results_format},
-                          {"version", nnm_version()},
-                          {"status", status},
-                          {"model", source->name},
-                          {"settings", settings},
-                          {"seed", summary.seed},
-                          {"files", json::array(summary.files.begin(), summary.files.end())}};
-    json::object rest = outcome(summary);
-    rest.erase("folder");
-    manifest.insert(rest.begin(), rest.end());
-    manifest["source"] = source->text;
-    manifest["imports"] = std::move(imports);
-    return json_text(manifest, true);
+    json::object contents{{"seed", summary.seed}, {"files", json::array(summary.files.begin(), summary.files.end())}};
+    const json::object rest = outcome(summary);
+    contents.insert(rest.begin(), rest.end());
+    return manifest_text(command_, model_, status, describe_settings(summary), std::move(contents));
   }
 
   std::string closing_lines(const Summary& summary) const {
@@ -206,8 +112,7 @@ class Run {
   OutputFolder folder_;
   ProgressBar progress_;
   std::optional<Simulation> simulation_;
-  std::vector<Error::Diagnostic> errors_;
-  ExitStatus status_ = success;
+  Verdict verdict_;
   bool has_time_unit_ = true;
   double compile_seconds_;
   double execute_seconds_ = 0;

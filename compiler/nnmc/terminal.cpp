@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/output/text.h"
+
 namespace nnm::cli {
 namespace {
 
@@ -33,9 +35,13 @@ std::string show_seconds(double seconds) {
   return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", runtime::show_count(count), noun, count == 1 ? "" : "s");
+}
+
 ProgressBar::ProgressBar(bool is_wanted) : is_enabled_(is_wanted && is_terminal()) {}
 
-void ProgressBar::show(std::string_view model_time, double fraction) {
+void ProgressBar::show(std::string_view place, double fraction) {
   if (!is_enabled_) return;
   // A fraction that falls belongs to another `run`.
   if (fraction <= last_fraction_) {
@@ -45,10 +51,10 @@ void ProgressBar::show(std::string_view model_time, double fraction) {
   last_fraction_ = fraction;
   constexpr int width = 30;
   const int done = std::clamp(static_cast<int>(fraction * width), 0, width);
-  std::string line = fmt::format("{}[{:=<{}}{:<{}}] {:3.0f}%  t = {}", erase_line, "", done, "", width - done,
-                                 fraction * 100, model_time);
+  std::string line =
+      fmt::format("{}[{:=<{}}{:<{}}] {:3.0f}%  {}", erase_line, "", done, "", width - done, fraction * 100, place);
   // A bar says nothing about a loop of short runs.
-  if (fraction == first_fraction_) line = fmt::format("{}t = {}", erase_line, model_time);
+  if (fraction == first_fraction_) line = fmt::format("{}{}", erase_line, place);
   if (fraction > first_fraction_)
     line += fmt::format(", {} left", show_seconds(std::max(1.0, std::round(since_first_.seconds() * (1 - fraction) /
                                                                            (fraction - first_fraction_)))));

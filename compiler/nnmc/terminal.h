@@ -19,12 +19,14 @@ void write_text(std::FILE* stream, std::string_view text);
 bool wants_colour();
 /// To three digits, in a unit that suits it.
 std::string show_seconds(double seconds);
+/// As in `1 spike` and `1,000 spikes`.
+std::string counted(int64_t count, std::string_view noun);
 
 /// One line on standard error, if that is a terminal.
 class ProgressBar {
  public:
   explicit ProgressBar(bool is_wanted);
-  void show(std::string_view model_time, double fraction);
+  void show(std::string_view place, double fraction);
   /// Makes way for other text.
   void clear();
 

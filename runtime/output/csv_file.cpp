@@ -8,17 +8,9 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/output/csv_cell.h"
+
 namespace nnm::runtime {
-namespace {
-
-std::string as_cell(const std::string& text) {
-  const bool looks_like_formula = text.find_first_of("=+-@") == 0;
-  std::string cell = looks_like_formula ? "'" : "";
-  for (const char character : text) cell.append(character == '"' ? 2 : 1, character);
-  return text.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
-}  // namespace
 
 CsvFile::CsvFile(std::filesystem::path path, SiteIndex site)
     : path_(std::move(path)),

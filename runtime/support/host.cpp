@@ -11,6 +11,7 @@
 #include <fstream>
 #include <limits>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace nnm::runtime {
@@ -18,6 +19,8 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double trusted_bytes = 32e6;
+
+thread_local double memory_cap = unlimited;
 
 /// The number that follows the word `label` in a file, or that starts the file if there is no label.
 std::optional<double> read_number(const std::string& path, std::string_view label = {}) {
@@ -61,16 +64,6 @@ double address_space_room() {
   return static_cast<double>(limit.rlim_cur) - read_number("/proc/self/statm").value_or(0) * getpagesize();
 }
 
-double available_memory() {
-  constexpr double addressable = 0x1p47;
-  return std::max(
-      0.0,
-      std::min({read_number("/proc/meminfo", "MemAvailable:").value_or(unlimited) * 1024,
-                control_group_room("", "memory.max", "memory.current", "inactive_file"),
-                control_group_room("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-                address_space_room(), addressable}));
-}
-
 double processor_quota() {
   double processors = unlimited;
   for (const std::string& folder : control_groups("")) {
@@ -85,6 +78,20 @@ double processor_quota() {
 }
 
 }  // namespace
+
+double available_memory() {
+  constexpr double addressable = 0x1p47;
+  return std::max(
+      0.0,
+      std::min({read_number("/proc/meminfo", "MemAvailable:").value_or(unlimited) * 1024,
+                control_group_room("", "memory.max", "memory.current", "inactive_file"),
+                control_group_room("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+                address_space_room(), addressable, memory_cap}));
+}
+
+MemoryCap::MemoryCap(double bytes) : earlier_(std::exchange(memory_cap, bytes)) {}
+
+MemoryCap::~MemoryCap() { memory_cap = earlier_; }
 
 std::string show_bytes(double bytes) {
   constexpr std::array units{"kB", "MB", "GB", "TB", "PB", "EB"};

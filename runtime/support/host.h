@@ -10,6 +10,20 @@ namespace nnm::runtime {
 
 /// The processors that this thread may run on, within its control group's quota.
 int available_processors();
+/// In bytes.
+double available_memory();
+
+/// While it lives, no more than `bytes` count as available on this thread.
+class MemoryCap {
+ public:
+  explicit MemoryCap(double bytes);
+  MemoryCap(const MemoryCap&) = delete;
+  MemoryCap& operator=(const MemoryCap&) = delete;
+  ~MemoryCap();
+
+ private:
+  double earlier_;
+};
 
 std::string show_bytes(double bytes);
 

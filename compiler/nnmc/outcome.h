@@ -1,0 +1,32 @@
+// What came of a simulation, for `run.json` and `--json`.
+#pragma once
+#include "compiler/nnmc/command.h"
+#include "compiler/nnmc/json.h"
+
+namespace nnm::cli {
+
+/// How a series of steps went, each of which is tried even if another has failed.
+struct Verdict {
+  void attempt(const std::function<void()>& work);
+  /// `complete`, `interrupted` or `failed`.
+  std::string_view word() const;
+
+  ExitStatus status = success;
+  std::vector<Error::Diagnostic> errors;
+};
+
+/// The reports, the counts and the times.
+boost::json::object describe_outcome(const Summary& summary, std::optional<double> compile_seconds = {});
+/// The values of the parameters, their units and the time step.
+boost::json::object describe_settings(const Summary& summary);
+double to_microsecond(double seconds);
+int64_t peak_megabytes();
+
+/// The text of `run.json`. It adds the command's own settings to `settings`, and the model's sources to `contents`.
+std::string manifest_text(const Command& command, const Model& model, std::string_view status,
+                          const boost::json::object& settings, boost::json::object contents);
+
+/// For a simulation whose summary says that it is not compiled.
+void warn_of_interpreting();
+
+}  // namespace nnm::cli

@@ -1,0 +1,54 @@
+#pragma once
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "compiler/nnmc/sweep_results.h"
+
+namespace nnm::cli {
+
+/// Threads that run a grid's points, each of which writes to a folder of its own within `folder`.
+class SweepWorkers {
+ public:
+  using Printer = std::function<void(size_t point, std::string_view line)>;
+
+  /// Starts at once. Any of the threads may call `print`.
+  SweepWorkers(const Command& command, const Model& model, const Grid& grid, std::filesystem::path folder,
+               Printer print);
+  SweepWorkers(const SweepWorkers&) = delete;
+  SweepWorkers& operator=(const SweepWorkers&) = delete;
+  ~SweepWorkers();
+
+  /// Waits a moment, passes on any request to stop, and gives whether all the threads have ended.
+  bool wait();
+  /// The points that have ended since the last call.
+  std::vector<Point> take_ended();
+
+ private:
+  class Admission;
+
+  void work();
+  Simulation create(size_t point);
+  void run_point(Point& point);
+  void cancel_running();
+
+  const Command& command_;
+  const Model& model_;
+  const Grid& grid_;
+  std::filesystem::path folder_;
+  Printer print_;
+  int threads_for_each_ = 1;
+  std::atomic<size_t> next_ = 0;
+  std::atomic<bool> needs_folders_ = false;  ///< Once a point turns out to have statements that write files.
+
+  std::mutex mutex_;
+  std::condition_variable all_ended_, memory_freed_;
+  std::set<nnm_simulation*> running_;
+  double free_bytes_;
+  size_t idle_threads_ = 0;
+  std::vector<Point> ended_;
+  std::vector<std::jthread> threads_;  ///< Last, so that they end first.
+};
+
+}  // namespace nnm::cli
