@@ -43,13 +43,18 @@ bool make_folder(const fs::path& path) {
 std::error_code replace_file(const fs::path& target, const fs::path& draft, std::string_view bytes,
                              bool is_executable) {
   std::ofstream file(draft, std::ios::binary);
+  std::error_code ignored;
+  if (const fs::file_status old = fs::status(target, ignored); file && fs::is_regular_file(old))
+    fs::permissions(draft, old.permissions() & fs::perms::all, ignored);
   file << bytes;
   file.close();
   std::error_code cause(file ? 0 : errno, std::generic_category());
-  constexpr fs::perms execute = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
-  if (!cause && is_executable) fs::permissions(draft, execute, fs::perm_options::add, cause);
+  if (!cause && is_executable) {
+    // Whoever may read it may run it.
+    const auto readers = static_cast<unsigned>(fs::status(draft, ignored).permissions()) & 0444U;
+    fs::permissions(draft, static_cast<fs::perms>(readers >> 2), fs::perm_options::add, cause);
+  }
   if (!cause) fs::rename(draft, target, cause);
-  std::error_code ignored;
   if (cause) fs::remove(draft, ignored);
   return cause;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -47,6 +48,12 @@ uint32_t extend_checksum(uint32_t checksum, const void* data, size_t bytes) {
 }
 
 std::string system_reason() { return std::generic_category().message(errno); }
+
+/// Gives a new file the owners and the permissions of the one that it will replace, as far as this user may.
+void inherit_access(int file, const struct stat& old) {
+  const bool keeps_group = fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, -1, old.st_gid) == 0;
+  fchmod(file, old.st_mode & (S_IRWXU | (keeps_group ? S_IRWXG : 0) | S_IRWXO));
+}
 
 class FileReader {
  public:
@@ -161,9 +168,18 @@ FileWriter::FileWriter(std::filesystem::path path) : path_(std::move(path)), fil
   if (failure) fail(failure.message());
 
   const auto temporary = destination_.parent_path() / fmt::format(".checkpoint-{:08x}.part", std::random_device()());
-  file_.reset(std::fopen(temporary.c_str(), "wxe"));
-  if (!file_) fail(system_reason());
+  struct stat old{};
+  const bool replaces = stat(destination_.c_str(), &old) == 0;
+  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  if (descriptor < 0) fail(system_reason());
   temporary_ = temporary;
+  if (replaces) inherit_access(descriptor, old);
+  file_.reset(fdopen(descriptor, "w"));
+  if (!file_) {
+    close(descriptor);
+    unlink(temporary.c_str());
+    throw std::bad_alloc();
+  }
   write(signature.data(), signature.size());
   write(&version, sizeof version);
   write_check();
