@@ -4,9 +4,11 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <atomic>
 #include <boost/locale/encoding_utf.hpp>
 #include <system_error>
 
+#include "runtime/formats/opened_files.h"
 #include "runtime/support/host.h"
 
 namespace nnm::runtime::formats {
@@ -15,7 +17,17 @@ namespace {
 constexpr unsigned buffer_bytes = 1 << 16;
 constexpr double greatest_deflate_ratio = 1032;
 
+std::atomic<std::set<std::filesystem::path>*> opened_files = nullptr;
+
 }  // namespace
+
+std::set<std::filesystem::path> files_opened_by(const std::function<void()>& work) {
+  std::set<std::filesystem::path> paths;
+  opened_files = &paths;
+  const std::unique_ptr<void, void (*)(void*)> done(&paths, [](void*) { opened_files = nullptr; });
+  work();
+  return paths;
+}
 
 InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()), stream_(nullptr, gzclose) {
   std::error_code failure;
@@ -24,6 +36,7 @@ InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()), 
   stream_.reset(gzopen(path.c_str(), "rbe"));
   if (!stream_) cannot_read(std::generic_category().message(errno));
   gzbuffer(stream_.get(), buffer_bytes);
+  if (auto* paths = opened_files.load()) paths->insert(path);
 }
 
 bool InputFile::starts_with(std::string_view prefix) {
