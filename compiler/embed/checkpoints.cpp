@@ -26,5 +26,6 @@ nnm_status nnm_restore(nnm_simulation* simulation, const char* path) {
       throw Failure(NNM_MODEL_ERROR, self.compilation().locate(error), self.compilation().sources());
     }
     self.stage = Stage::Ready;
+    self.seconds_owed = 0;
   });
 }

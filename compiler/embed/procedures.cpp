@@ -57,6 +57,8 @@ void call_host(nnm_simulation& self, HostFunction& function, runtime::functions:
   }
   const std::span<double> values = call.result(std::span(shape).first(std::max(result.rank, 1)));
   std::ranges::fill(values, 0);
+  self.wanted_result = {nullptr, has_result ? values.size() : 0, result.rank, {}};
+  std::copy_n(shape.begin(), result.rank, self.wanted_result.shape);
   bool succeeded = false;
   const std::function<void()> ask = [&] {
     succeeded = function.call(function.user, function.arguments.data(), function.arguments.size(), values.data(),
@@ -89,7 +91,10 @@ nnm_status nnm_find_procedure(nnm_simulation* simulation, const char* name, nnm_
                    "list it in `exposed` with the units of its arguments, as in `trial(mV, 1[:])`");
     const auto known =
         std::ranges::find_if(self.procedures, [&](const nnm_procedure& each) { return &each.info == &info; });
-    *procedure = known != self.procedures.end() ? &*known : &self.procedures.emplace_back(self, info, KeptResult());
+    *procedure =
+        known != self.procedures.end()
+            ? &*known
+            : &self.procedures.emplace_back(self, info, KeptResult(), self.definitions.of_procedure(info.number));
   });
 }
 
@@ -99,6 +104,7 @@ nnm_status nnm_call(nnm_procedure* procedure, const nnm_array* arguments, size_t
     self.in_simulation_mode([&] {
       std::deque<std::vector<double>> room;
       std::vector<Slot> slots = pass(procedure->info, required(arguments, count, "arguments"), room);
+      self.definitions.require(procedure->need);
       const auto& entry = self.compilation().lowered().entries.at(procedure->info.number);
       self.runtime->call(entry.kernel, slots.data());
       if (result == nullptr) return;
@@ -106,6 +112,10 @@ nnm_status nnm_call(nnm_procedure* procedure, const nnm_array* arguments, size_t
       *result = procedure->result.view();
     });
   });
+}
+
+const nnm_array* nnm_wanted_result(const nnm_simulation* simulation) {
+  return simulation != nullptr ? &simulation->wanted_result : nullptr;
 }
 
 nnm_status nnm_define(nnm_simulation* simulation, const char* name, nnm_function function, void* user) {

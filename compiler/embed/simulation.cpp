@@ -58,6 +58,7 @@ runtime::Options runtime_options(nnm_simulation& simulation, const nnm_simulatio
 void advance(nnm_simulation& self, int64_t steps) {
   if (steps < 0 || steps >= runtime::Clock::last_step - (*self.machine)[runtime::step_slot].integer)
     throw misuse("bad-duration", "a run cannot be negative, or pass the limit of 2^62 steps in all");
+  if (steps > 0) self.definitions.require(self.definitions.of_network());
   self.machine->poll_between_steps();
   self.runtime->runner().run(steps, std::nullopt, 0);
 }
@@ -88,8 +89,10 @@ void nnm_simulation::prepare_for(Access access) {
   if (stage == Stage::Configured) return build();
   if (stage == Stage::Unbuildable) throw misuse("not-running", "the simulation's network could not be built");
   if (access == Access::Read) return;
-  throw misuse("not-running", stage == Stage::Failed ? "the simulation has failed" : "the simulation has finished",
-               "it can still be read; create another to run again");
+  if (stage == Stage::Failed)
+    throw misuse("not-running", "the simulation has failed",
+                 "it can still be read; to run again, restore a checkpoint or create another");
+  throw misuse("not-running", "the simulation has finished", "it can still be read; create another to run again");
 }
 
 void nnm_simulation::build() {
@@ -166,7 +169,14 @@ nnm_status nnm_execute(nnm_simulation* simulation) {
     if (std::exchange(self.has_executed, true))
       throw misuse("executed-twice", "the model's statements have run already", "put what is to repeat in a `proc`");
     const Timer timer(self.execute_seconds);
-    self.runtime->run_statements();
+    self.in_simulation_mode([&] {
+      for (const runtime::KernelIndex statement : self.compilation().program().statements) {
+        self.machine->poll();
+        runtime::Slot nothing{.integer = 0};
+        self.runtime->call(statement, &nothing);
+        ++self.definitions.statements_done;
+      }
+    });
   });
 }
 
@@ -178,8 +188,10 @@ nnm_status nnm_step(nnm_simulation* simulation, int64_t steps) {
 nnm_status nnm_run(nnm_simulation* simulation, double seconds) {
   return nnm_simulation::enter(simulation, Access::Change, [&](nnm_simulation& self) {
     self.in_simulation_mode([&] {
-      const double steps = self.machine->clock().steps(seconds);
+      const runtime::Clock& clock = self.machine->clock();
+      const double wanted = seconds + self.seconds_owed, steps = std::max(clock.steps(wanted), 0.0);
       advance(self, seconds >= 0 && steps < runtime::Clock::last_step ? static_cast<int64_t>(steps) : -1);
+      self.seconds_owed = wanted - clock.time(static_cast<int64_t>(steps));
     });
   });
 }

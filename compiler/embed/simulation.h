@@ -2,6 +2,7 @@
 #include <atomic>
 #include <list>
 
+#include "compiler/embed/definitions.h"
 #include "compiler/embed/model.h"
 #include "runtime/machine.h"
 #include "runtime/output/spike_log.h"
@@ -13,6 +14,8 @@ struct nnm_variable {
   nnm_item item;
   const nnm::lower::Lowered::Entry* read = nullptr;
   const nnm::lower::Lowered::Entry* write = nullptr;
+  nnm::embed::Definitions::Need need;
+  bool is_filled = false;  ///< Whether one value must be repeated for it, since its kernel takes one for each element.
   std::vector<double> lent, given;
 };
 
@@ -20,6 +23,7 @@ struct nnm_procedure {
   nnm_simulation& simulation;
   const nnm::sema::Interface::Procedure& info;
   nnm::embed::KeptResult result;
+  nnm::embed::Definitions::Need need;
 };
 
 namespace nnm::embed {
@@ -109,6 +113,9 @@ struct nnm_simulation {
   Stage stage = Stage::Configured;
   bool is_busy = false, has_executed = false;
   double bytes = 0, build_seconds = 0, execute_seconds = 0;
+  double seconds_owed = 0;  ///< What `nnm_run` was asked for, less what it ran: at most half a step either way.
+  nnm::embed::Definitions definitions{compilation()};
+  nnm_array wanted_result{};  ///< Of the host's function that is under way.
 
   std::list<nnm_variable> variables;
   std::list<nnm_procedure> procedures;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/embed/simulation.h"
+#include "compiler/model/traverse.h"
 
 using namespace nnm;
 using namespace nnm::embed;
@@ -20,6 +21,17 @@ runtime::Unit unit_like(const runtime::Unit& declared, const char* text, const s
                fmt::format("`{}` has {}, but was asked for with {}", path, shown(declared), shown(wanted->unit)));
 }
 
+/// Whether it assigns a global array. Those of a `Replay` do not count: they are lists, and one value is one spike.
+bool assigns_global_array(const model::Model& model, const model::Procedure& writer) {
+  return std::ranges::any_of(model::assigned_variables(model, writer.body), [&](model::VariableId id) {
+    return model[id].rank > 0 && std::ranges::none_of(model.groups, [&](const model::Group& group) {
+             const model::Population* population = group.population();
+             return population != nullptr && population->replay &&
+                    (id == population->replay->times || id == population->replay->indices);
+           });
+  });
+}
+
 nnm_variable& find(nnm_simulation& self, const char* path, const char* unit_name) {
   const Compilation& compilation = self.compilation();
   const auto& info =
@@ -33,6 +45,10 @@ nnm_variable& find(nnm_simulation& self, const char* path, const char* unit_name
       self.variables.emplace_back(self, unit.name, Scale(unit), describe(compilation, info), &entries.at(info.read),
                                   info.write ? &entries.at(*info.write) : nullptr);
   variable.item.unit = variable.unit.c_str();
+  variable.need = self.definitions.of_procedure(info.read);
+  const model::Model& model = compilation.model();
+  variable.is_filled = variable.item.rank > 1 || (variable.item.rank == 1 && info.write &&
+                                                  assigns_global_array(model, model.procedures[*info.write]));
   return variable;
 }
 
@@ -63,9 +79,10 @@ void assign(nnm_variable& variable, std::span<const double> values) {
   if (item.rank == 0 && values.size() != 1) throw wrong_count(variable, 1, values.size());
   if (item.type == NNM_INT) check_whole(variable, values);
   values = variable.scale.in_si(values, variable.given);
-  if (item.rank > 1 && values.size() == 1) {
+  if (variable.is_filled && values.size() == 1) {
     const double value = values[0];
-    variable.given.assign(evaluate(variable).size(), value);
+    // An empty array with one axis takes it as its first element.
+    variable.given.assign(std::max<size_t>(evaluate(variable).size(), item.rank == 1 ? 1 : 0), value);
     values = variable.given;
   }
   std::array<Slot, 2> arguments{Slot{.pointer = const_cast<double*>(values.data())},
@@ -82,8 +99,10 @@ void assign(nnm_variable& variable, std::span<const double> values) {
 template <class Work>
 nnm_status enter(nnm_variable* variable, Access access, Work work) {
   if (variable == nullptr) return guard([] { refuse_null("variable"); });
-  return nnm_simulation::enter(&variable->simulation, access,
-                               [&](nnm_simulation& self) { self.in_simulation_mode(work); });
+  return nnm_simulation::enter(&variable->simulation, access, [&](nnm_simulation& self) {
+    self.definitions.require(variable->need);
+    self.in_simulation_mode(work);
+  });
 }
 
 }  // namespace

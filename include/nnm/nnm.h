@@ -211,7 +211,7 @@ NNM_API void nnm_destroy(nnm_simulation* simulation);
 /* Runs the model's own statements, once, as `nnmc run` does. A host may step before, after or instead. */
 NNM_API NNM_CHECKED nnm_status nnm_execute(nnm_simulation* simulation);
 NNM_API NNM_CHECKED nnm_status nnm_step(nnm_simulation* simulation, int64_t steps);
-/* For the nearest whole number of steps. */
+/* For the nearest whole number of steps. What that leaves over, or overshoots, is carried to the next call. */
 NNM_API NNM_CHECKED nnm_status nnm_run(nnm_simulation* simulation, double seconds);
 NNM_API double nnm_time(const nnm_simulation* simulation);
 
@@ -237,7 +237,8 @@ NNM_API const nnm_item* nnm_describe(const nnm_variable* variable);
 NNM_API NNM_CHECKED nnm_status nnm_read(nnm_variable* variable, double* values, size_t count);
 /* For when that number is not known. The values last until the next call of this with the same variable. */
 NNM_API NNM_CHECKED nnm_status nnm_read_array(nnm_variable* variable, nnm_array* array);
-/* A value for each element, or one for all. A whole global array with one axis takes `count` as its length. */
+/* A value for each element, or one for all. A whole global array with one axis takes any other `count` as its length.
+ * If it is empty, or belongs to a `Replay`, it takes 1 too. */
 NNM_API NNM_CHECKED nnm_status nnm_write(nnm_variable* variable, const double* values, size_t count);
 
 /* ---- Spikes ---- */
@@ -267,9 +268,12 @@ NNM_API NNM_CHECKED nnm_status nnm_call(nnm_procedure* procedure, const nnm_arra
                                         nnm_result* result);
 
 /* Gets the arguments, and fills in the result, with the units and the shape of its signature. Returning false fails
- * the run. Of this simulation's functions, it may call only `nnm_time` and `nnm_cancel`, as may any callback. */
+ * the run. Of this simulation's functions, it may call only `nnm_wanted_result` and, as may any callback,
+ * `nnm_time` and `nnm_cancel`. */
 typedef bool (*nnm_function)(void* user, const nnm_array* arguments, size_t argument_count, double* result,
                              size_t result_count);
+/* Within such a function: the count and the shape of the result to fill in. Its `values` are null. */
+NNM_API const nnm_array* nnm_wanted_result(const nnm_simulation* simulation);
 /* Supplies one of `nnm_model_options::functions` for this simulation. */
 NNM_API NNM_CHECKED nnm_status nnm_define(nnm_simulation* simulation, const char* name, nnm_function function,
                                           void* user);

@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <list>
 #include <memory>
 #include <optional>
@@ -250,6 +251,7 @@ class Variable {
   void write(std::span<const double> values) const {
     owner_->check(nnm_write(variable_, values.data(), values.size()));
   }
+  void write(std::initializer_list<double> values) const { write(std::span(values)); }
   void write(double value) const { write({&value, 1}); }
 
  private:
@@ -311,6 +313,9 @@ class Simulation {
 
   void inject(const char* population, std::span<const int32_t> neurons) {
     self_->check(nnm_inject(handle(), population, neurons.data(), neurons.size()));
+  }
+  void inject(const char* population, std::initializer_list<int32_t> neurons) {
+    inject(population, std::span(neurons));
   }
   void listen(const char* population) { self_->check(nnm_listen(handle(), population)); }
   Spikes take_spikes(const char* population) {

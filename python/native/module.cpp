@@ -180,7 +180,8 @@ void waiting(Session& session, Arguments... arguments) {
 
 void define(Session& session, const std::string& name, nb::handle function) {
   session.use([&](Simulation& simulation) {
-    simulation.define(name, [function, name](std::span<const nnm_array> arguments, std::span<double> result) {
+    simulation.define(name, [function, name, handle = simulation.handle()](std::span<const nnm_array> arguments,
+                                                                           std::span<double> result) {
       const nb::gil_scoped_acquire held;
       nb::list arrays;
       for (const nnm_array& each : arguments) arrays.append(to_numpy(each.values, std::span(each.shape, each.rank)));
@@ -189,7 +190,14 @@ void define(Session& session, const std::string& name, nb::handle function) {
       const size_t count = returned.is_none() ? 0 : nb::cast<Numbers>(returned).size();
       if (count != result.size())
         nb::raise_type_error("`%s` returned %zu values, but its signature has %zu", name.c_str(), count, result.size());
-      std::copy_n(nb::cast<Numbers>(returned).data(), count, result.begin());
+      const auto numbers = nb::cast<Numbers>(returned);
+      const nnm_array& wanted = *nnm_wanted_result(handle);
+      const std::vector<int64_t> shape(wanted.shape, wanted.shape + wanted.rank);
+      // As in a write, one axis stands for the elements in row-major order.
+      if (numbers.ndim() > 1 && !std::ranges::equal(std::span(numbers.shape_ptr(), numbers.ndim()), shape))
+        nb::raise_type_error("`%s` returned the shape %s, but its signature has %s", name.c_str(),
+                             nb::repr(returned.attr("shape")).c_str(), nb::repr(nb::tuple(nb::cast(shape))).c_str());
+      std::copy_n(numbers.data(), count, result.begin());
     });
   });
 }

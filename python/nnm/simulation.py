@@ -128,7 +128,7 @@ class Simulation:
         self._session.step(steps)
 
     def run(self, *, seconds: float) -> None:
-        """Take the nearest whole number of steps. If `dt` has no unit, neither has this."""
+        """Take the nearest whole number of steps, and carry the rest over. If `dt` has no unit, neither has this."""
         self._session.run(seconds)
 
     @property

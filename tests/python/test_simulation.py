@@ -172,6 +172,17 @@ def test_the_model_calls_python():
         nnm.Simulation(model, functions={"twice": lambda values: 1 // 0}).execute()
 
 
+def test_a_functions_result_has_the_shape_of_its_signature():
+    model = nnm.Model("population cells: Lif[2]; report got = table()", functions=["table() -> 1[size(cells), 3]"])
+
+    def got(*shape):
+        return nnm.Simulation(model, functions={"table": lambda: np.arange(6).reshape(shape)}).execute()["got"]
+
+    assert got(2, 3).value.tolist() == got(6).value.tolist() == [[0, 1, 2], [3, 4, 5]]
+    with pytest.raises(TypeError, match=r"shape \(3, 2\), but its signature has \(2, 3\)"):
+        got(3, 2)
+
+
 def test_recordings_are_whole_after_with(tmp_path):
     model = nnm.Model("population cells: Lif[1]; record cells.v")
     with nnm.Simulation(model, out=tmp_path / "new") as simulation:

@@ -158,6 +158,74 @@ TEST(Variables, PartsMatricesAndTypes) {
   EXPECT_EQ(read(simulation, "samples"), (Values{4, 5}));
 }
 
+TEST(Variables, OneValueFillsAGlobalArray) {
+  Simulation simulation = simulate(R"(
+    state x = zeros(3)
+    state none = zeros(0)
+    population source: Replay[1] { times = [1 ms, 2 ms] })",
+                                   {.exposed = {"x[1:]"}});
+  simulation.variable("x").write(7);
+  simulation.variable("x[1:]").write(8);
+  EXPECT_EQ(read(simulation, "x"), (Values{7, 8, 8}));
+  simulation.variable("x").write({1.0, 2.0});
+  EXPECT_EQ(read(simulation, "x"), (Values{1, 2}));
+  simulation.variable("none").write(7);
+  EXPECT_EQ(read(simulation, "none"), Values{7});
+  simulation.variable("source.times", "s").write(5);
+  EXPECT_EQ(read(simulation, "source.times", "s"), Values{5});
+}
+
+TEST(Variables, HaveNoValueUntilTheirStatementRuns) {
+  const std::string text = R"(
+    param fails = false
+    state kept = 1
+    let fixed = 3
+    var gain = 2
+    let table = ones(2) * gain
+    neuron Reader { state x = 0; on step { x = table[index] } }
+    population readers: Reader[2]
+    kept = 4
+    assert not fails
+    let late = gain + 1
+    proc inner() { return gain }
+    proc outer() { return inner() * fixed }
+    proc wait() { step }
+    proc plain() { var own = kept; own += fixed; return own })";
+  Simulation simulation = simulate(text, {.exposed = {"late * 2"}});
+  const std::vector<std::function<void()>> uses{[&] { read(simulation, "gain"); },
+                                                [&] { read(simulation, "late*2"); },
+                                                [&] { simulation.variable("gain").write(2); },
+                                                [&] { simulation.call("outer"); },
+                                                [&] { simulation.call("wait"); },
+                                                [&] { simulation.step(); }};
+  for (const auto& use : uses) EXPECT_EQ(failure_of(use), "2 used-too-early");
+  EXPECT_NE(std::string(nnm_last_error()->text).find("`table` is used before"), std::string::npos);
+  EXPECT_EQ(simulation.call("plain").values, Values{4});
+  simulation.execute();
+  for (const auto& use : uses) EXPECT_EQ(failure_of(use), "none");
+  EXPECT_EQ(simulation.call("outer").values, Values{6});
+
+  Simulation stopped = simulate(text, {.settings = {{"fails", "true"}}});
+  EXPECT_EQ(failure_of([&] { stopped.execute(); }), "3 assertion-failed");
+  EXPECT_EQ(read(stopped, "gain"), Values{2});
+  EXPECT_EQ(failure_of([&] { read(stopped, "late"); }), "2 used-too-early");
+}
+
+TEST(Runs, EndAlikeHoweverTheyAreDivided) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    std::mt19937 random(seed);
+    Simulation simulation = simulate(membrane);
+    // In hundredths of a millisecond, so that halves of a step occur.
+    int64_t total = 0;
+    for (int part = 0; part < 200; ++part) {
+      const auto length = static_cast<int64_t>(random() % 30);
+      simulation.run(static_cast<double>(length) / 1e5);
+      total += length;
+      ASSERT_EQ(std::llround(simulation.time() * 1e4), (total + 5) / 10) << seed << " " << part;
+    }
+  }
+}
+
 /// A host's writes, steps and reads give the bits that the same statements give.
 TEST(Variables, AHostMatchesStatements) {
   for (unsigned seed = 0; seed < 10; ++seed) {
@@ -198,10 +266,10 @@ TEST(Spikes, GoInAndComeOutInOrder) {
     connect source -> echoes.n { by one_to_one; w = 1; delay = 2 ms })");
   EXPECT_EQ(failure_of([&] { simulation.take_spikes("source"); }), "2 not-listening");
   EXPECT_EQ(failure_of([&] { simulation.inject("echoes", std::array{0}); }), "2 wrong-kind");
-  EXPECT_EQ(failure_of([&] { simulation.inject("source", std::array{0, 3}); }), "2 out-of-bounds");
+  EXPECT_EQ(failure_of([&] { simulation.inject("source", {0, 3}); }), "2 out-of-bounds");
   simulation.listen("source");
   simulation.listen("echoes");
-  simulation.inject("source", std::array{2, 0, 2});
+  simulation.inject("source", {2, 0, 2});
   EXPECT_EQ(read(simulation, "counters.n"), (Values{21, 21, 42}));
   simulation.run(0.001);
   simulation.inject("source", std::array{0});
@@ -250,6 +318,7 @@ TEST(Procedures, TakeAndGiveArraysWithUnits) {
   EXPECT_EQ(simulation.time(), 0.002);
   EXPECT_EQ(failure_of([&] { simulation.call("check"); }), "3 assertion-failed");
   EXPECT_EQ(failure_of([&] { simulation.step(); }), "2 not-running");
+  EXPECT_NE(std::string(nnm_last_error()->text).find("restore"), std::string::npos);
   EXPECT_NEAR(read(simulation, "cells.v")[0], 3001, 1e-9);
 }
 
