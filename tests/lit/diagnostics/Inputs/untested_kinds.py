@@ -30,9 +30,10 @@ def main(root: Path) -> str | None:
     if "unit-mismatch" not in kinds or "misplaced" not in kinds:
         return "the patterns no longer find the kinds"
     lit_tests = text_of(root / "tests" / "lit", ".nnm", ".test")
-    unit_tests = text_of(root / "tests" / "unit", ".cpp")
+    # Tests of the interfaces put the status before the kind.
+    in_unit_tests = set(re.findall(r'"(?:\d )?([a-z-]+)"', text_of(root / "tests" / "unit", ".cpp")))
     untested = sorted(
-        kind for kind in kinds - UNREACHABLE.keys() if f"[{kind}]" not in lit_tests and f'"{kind}"' not in unit_tests
+        kind for kind in kinds - UNREACHABLE.keys() if f"[{kind}]" not in lit_tests and kind not in in_unit_tests
     )
     return f"no test expects: {', '.join(untested)}" if untested else None
 
