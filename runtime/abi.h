@@ -65,6 +65,8 @@ enum class Service : uint8_t {
   Compute,        ///< (computation).
   Write,          ///< (write).
   ChangeWeights,  ///< (connection, site): says that the weights that `ReadSynapses` gave have been assigned.
+  Push,           ///< (tape, pointer, bytes): copies them onto one of two stacks.
+  Pop,            ///< Likewise, and back.
   Save,           ///< (text of a folder, text of a path from there, site).
   Restore,        ///< Likewise.
   Count,

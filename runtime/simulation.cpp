@@ -11,6 +11,7 @@
 #include "runtime/reduce.h"
 #include "runtime/schedule/runner.h"
 #include "runtime/support/first_failure.h"
+#include "runtime/tape.h"
 
 namespace nnm::runtime {
 
@@ -62,6 +63,7 @@ struct Simulation::State {
 
   Machine machine;
   Arrays arrays;
+  std::array<Tape, 2> tapes;
   SynapseCopies copies{machine};
   Recordings recordings;
   std::unique_ptr<Network> network;
@@ -83,6 +85,8 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
     case Service::Allocate:
       arguments[0].pointer = arrays.replace(arguments[0].pointer, arguments[1].real, number(2));
       return;
+    case Service::Push: return tapes[number(0)].push(arguments[1].pointer, integer(2));
+    case Service::Pop: return tapes[number(0)].pop(arguments[1].pointer, integer(2));
     case Service::Extend:
       arguments[0].pointer = arrays.extend(arguments[0].pointer, arguments[1].real, number(2));
       return;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "compiler/lower/statements.h"
+#include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 
@@ -37,7 +37,63 @@ class Assignment {
     note_assignment(out_, variable_);
   }
 
+  void accumulate() {
+    const Target target = locate();
+    const Shape own = values_.shape(target_), shape = values_.shape(value_);
+    values_.preload(target_);
+    values_.preload(value_);
+    const auto add_all = [&](bool in_lanes) {
+      const bool was_in_lanes = std::exchange(out_.in_vector_loop, !in_lanes);
+      values_.for_each(shape, {}, [&](const Values& indices, const Frame& frame) {
+        Values place(indices.end() - std::ssize(own.extents), indices.end());
+        for (size_t axis = 0; axis + (in_lanes ? 1 : 0) < place.size(); ++axis)
+          place[axis] = select(equal(own.extents[axis], 1), 0, place[axis]);
+        const Value amount = values_.element(value_, frame, indices);
+        const auto add = [&] {
+          const auto [data, index, type] = address(target, frame, place);
+          out_.store(data, index, out_.load(type, data, index) + out_.as(amount, type));
+        };
+        // A listed index may be out of bounds in a branch that was not taken.
+        has_listed_indices() ? values_.when(!equal(amount, 0), add) : add();
+      });
+      out_.in_vector_loop = was_in_lanes;
+    };
+    // Lanes must not add to one element.
+    if (own.extents.empty() || has_listed_indices()) return add_all(false);
+    const Value are_distinct = equal(own.extents.back(), shape.extents.back());
+    for (const bool in_lanes : {true, false})
+      values_.when(in_lanes ? are_distinct : !are_distinct, [&] { add_all(in_lanes); });
+  }
+
  private:
+  /// Evaluating the value may put a copy in place of any of these shapes, so they are taken first.
+  struct Target {
+    ExprId whole{};
+    Shape storage;
+    std::map<ExprId, Shape> parts;
+  };
+
+  Target locate() {
+    Target target{target_};
+    while (model_[target.whole].op == Op::Subscript) target.whole = model_[target.whole].operands[0];
+    target.storage = values_.shape(target.whole);
+    for (ExprId part = target_; part != target.whole; part = model_[part].operands[0])
+      for (const ExprId index : std::span(model_[part].operands.data(), model_[part].operands.size()).subspan(1))
+        if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
+    for (ExprId part = target_; part != target.whole; part = model_[part].operands[0])
+      target.parts.emplace(part, values_.shape(part));
+    return target;
+  }
+
+  /// The array, the index in it and the type of one element of the target.
+  std::tuple<Value, Value, Type> address(const Target& target, const Frame& frame, Values place) {
+    for (ExprId part = target_; part != target.whole; part = model_[part].operands[0])
+      place = values_.source_indices(model_[part], frame, target.parts.at(part), place);
+    if (const auto data = target.storage.data)
+      return {*data, values_.flat_index(target.storage.extents, place), cell_type(model_[target.whole].type)};
+    return {out_.field(slot_), index_in_field(model_[target.whole], place), out_.linker.storage_type(variable_)};
+  }
+
   bool reads_target(ExprId expr) const {
     return std::ranges::binary_search(model::mentioned_variables(model_, expr), variable_);
   }
@@ -84,17 +140,9 @@ class Assignment {
   }
 
   void assign_elements() {
-    ExprId whole = target_;
-    while (model_[whole].op == Op::Subscript) whole = model_[whole].operands[0];
-    const Shape storage = values_.shape(whole);
-    for (ExprId part = target_; part != whole; part = model_[part].operands[0])
-      for (const ExprId index : std::span(model_[part].operands.data(), model_[part].operands.size()).subspan(1))
-        if (model_[index].rank > 0 && reads_target(index)) values_.copy(index);
+    const Target target = locate();
+    const auto& [whole, storage, parts] = target;
     Shape shape = values_.shape(target_);
-    // Evaluating the value may put a copy in place of any of these.
-    std::map<ExprId, Shape> parts;
-    for (ExprId part = target_; part != whole; part = model_[part].operands[0])
-      parts.emplace(part, values_.shape(part));
     values_.fit(values_.shape(value_), shape, values_.blame,
                 "there are {0} values along an axis here, for {1} elements");
     std::optional<Value> copy;
@@ -109,15 +157,8 @@ class Assignment {
       const Value value =
           copy ? out_.load(cell_type(model_[value_].type), *copy, values_.flat_index(shape.extents, indices))
                : values_.broadcast_element(value_, frame, shape, indices);
-      Values place = indices;
-      for (ExprId part = target_; part != whole; part = model_[part].operands[0])
-        place = values_.source_indices(model_[part], frame, parts.at(part), place);
-      if (storage.data)
-        out_.store(*storage.data, values_.flat_index(storage.extents, place),
-                   out_.as(value, cell_type(model_[whole].type)));
-      else
-        out_.store(out_.field(slot_), index_in_field(model_[whole], place),
-                   out_.as(value, out_.linker.storage_type(variable_)));
+      const auto [data, index, type] = address(target, frame, indices);
+      out_.store(data, index, out_.as(value, type));
     });
     if (!is_fetched(model_, model_[whole])) return;
     const Value connection = out_.integer(out_.linker.index_of(model_[whole].group()));
@@ -140,6 +181,10 @@ class Assignment {
 }  // namespace
 
 void write_assignment(Evaluator& values, const model::Assign& assign) { Assignment(values, assign).write(); }
+
+void write_accumulation(Evaluator& values, const plan::Accumulate& accumulate) {
+  Assignment(values, {accumulate.target, accumulate.value}).accumulate();
+}
 
 void note_assignment(Writer& out, model::VariableId variable) {
   const auto dependents = out.linker.dependents.find(variable);

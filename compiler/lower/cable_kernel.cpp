@@ -27,6 +27,55 @@ model::Block after_solving(const Linker& linker, GroupId group) {
   return code;
 }
 
+/// Fields of the nodes. The first two are used up, and the last may be the second.
+struct Equations {
+  VariableId diagonal, right, solution;
+};
+
+/// Gaussian elimination from the leaves in, which fills nothing (Hines 1984), for one cell of the block that starts at
+/// `first`. What a subtree adds to its parent is written as two conductances in series, so that nothing cancels however
+/// short the segments are.
+void solve_tree(Evaluator& values, const model::Cable& cable, const Equations& of, Value first, Value lane,
+                const std::function<void(Value node, Value value, bool is_root)>& on_solved) {
+  Writer& out = values.out;
+  const Value nodes = values.scalar(values.model[cable.patches.front()].patch()->length);
+  const auto place = [&](model::ExprId table, Value turn) {
+    return (first * nodes + values.element(table, {}, {turn}) * cable.block) + lane;
+  };
+  const auto field = [&](VariableId variable) { return out.field(out.linker.slot_of(variable)); };
+  const auto load = [&](VariableId variable, Value at) {
+    return out.load(out.linker.storage_type(variable), field(variable), at);
+  };
+  const auto store = [&](VariableId variable, Value at, Value value) { out.store(field(variable), at, value); };
+  const Value last = nodes - 1;
+  values.count(last, [&](Value turn) {
+    const Value node = place(cable.order, turn), parent = place(cable.parents, turn);
+    const Value axial = load(cable.axial, node), diagonal = load(of.diagonal, node), right = load(of.right, node);
+    const Value inverse = 1 / (diagonal + axial), share = axial * inverse;
+    store(of.diagonal, parent, multiply_add(diagonal, share, load(of.diagonal, parent)));
+    store(of.right, parent, multiply_add(right, share, load(of.right, parent)));
+    store(of.diagonal, node, share);
+    store(of.right, node, right * inverse);
+  });
+  const auto finish = [&](Value node, Value value, bool is_root) {
+    store(of.solution, node, value);
+    on_solved(node, value, is_root);
+  };
+  const Value root = place(cable.order, last);
+  finish(root, load(of.right, root) / load(of.diagonal, root), true);
+  values.count(last, [&](Value back) {
+    const Value turn = (last - 1) - back, node = place(cable.order, turn);
+    finish(node,
+           multiply_add(load(of.diagonal, node), load(of.solution, place(cable.parents, turn)), load(of.right, node)),
+           false);
+  });
+}
+
+void for_each_lane(Evaluator& values, const model::Cable& cable, const std::function<void(Value)>& visit) {
+  if (cable.block == 1) return visit(values.out.integer(0));
+  values.lanes(values.out.integer(0), values.out.integer(cable.block), visit);
+}
+
 class CableKernel {
  public:
   CableKernel(Linker& linker, GroupId cells)
@@ -47,10 +96,7 @@ class CableKernel {
       for (const GroupId patch : cable_.patches) pass(patch, linker_.plan.populations.at(patch).currents, false);
       clear_forks();
       pass(cells_, linker_.plan.populations.at(cells_).currents, false);
-      if (cable_.block == 1)
-        solve(out_.integer(0));
-      else
-        values_.lanes(out_.integer(0), out_.integer(cable_.block), [&](Value lane) { solve(lane); });
+      for_each_lane(values_, cable_, [&](Value lane) { solve(lane); });
       pass(cells_, after_solving(linker_, cells_), true);
       // The nodes go last, as spikes may add to their voltages.
       std::for_each(cable_.patches.rbegin(), cable_.patches.rend(),
@@ -108,44 +154,18 @@ class CableKernel {
     });
   }
 
-  /// Gaussian elimination from the leaves in, which fills nothing (Hines 1984). What a subtree adds to its parent is
-  /// written as two conductances in series, so that nothing cancels however short the segments are.
   void solve(Value lane) {
-    const Value nodes = values_.scalar(model_[cable_.patches.front()].patch()->length);
-    const auto place = [&](model::ExprId table, Value turn) {
-      return (first_ * nodes + values_.element(table, {}, {turn}) * cable_.block) + lane;
-    };
-    const auto load = [&](VariableId variable, Value at) { return out_.load(real_, field(variable), at); };
-    const auto store = [&](VariableId variable, Value at, Value value) { out_.store(field(variable), at, value); };
-    const Value last = nodes - 1;
-    values_.count(last, [&](Value turn) {
-      const Value node = place(cable_.order, turn), parent = place(cable_.parents, turn);
-      const Value axial = load(cable_.axial, node), diagonal = load(cable_.diagonal, node);
-      const Value right = load(cable_.right, node);
-      const Value inverse = 1 / (diagonal + axial), share = axial * inverse;
-      store(cable_.diagonal, parent, multiply_add(diagonal, share, load(cable_.diagonal, parent)));
-      store(cable_.right, parent, multiply_add(right, share, load(cable_.right, parent)));
-      store(cable_.diagonal, node, share);
-      store(cable_.right, node, right * inverse);
-    });
-
     const VariableId solution = cable_.is_second_order ? cable_.right : cable_.voltage;
-    const auto finish = [&](Value node, Value value) {
-      store(solution, node, value);
-      if (cable_.is_second_order) store(cable_.voltage, node, multiply_add(value, 2, -load(cable_.voltage, node)));
+    const auto finish = [&](Value node, Value value, bool is_root) {
+      // A fault anywhere in the tree has reached its root.
+      if (is_root)
+        out_.require(equal(value * 0, 0) | (first_ + lane >= end_), model_[cells_].span, "not-finite",
+                     fmt::format("the voltage of `{}[{{0}}]` became {{1}}", literal(model_[cells_].name)),
+                     {first_ + lane, value});
+      const Value voltages = field(cable_.voltage);
+      if (cable_.is_second_order) out_.store(voltages, node, multiply_add(value, 2, -out_.load(real_, voltages, node)));
     };
-    const Value root = place(cable_.order, last);
-    const Value at_root = load(cable_.right, root) / load(cable_.diagonal, root);
-    // A fault anywhere in the tree has reached its root.
-    out_.require(equal(at_root * 0, 0) | (first_ + lane >= end_), model_[cells_].span, "not-finite",
-                 fmt::format("the voltage of `{}[{{0}}]` became {{1}}", literal(model_[cells_].name)),
-                 {first_ + lane, at_root});
-    finish(root, at_root);
-    values_.count(last, [&](Value back) {
-      const Value turn = (last - 1) - back, node = place(cable_.order, turn);
-      finish(node, multiply_add(load(cable_.diagonal, node), load(solution, place(cable_.parents, turn)),
-                                load(cable_.right, node)));
-    });
+    solve_tree(values_, cable_, {cable_.diagonal, cable_.right, solution}, first_, lane, finish);
   }
 
   Writer out_;
@@ -180,6 +200,28 @@ void estimate_costs(const Linker& linker, GroupId cells, runtime::PopulationInfo
 }
 
 }  // namespace
+
+void write_solve(Evaluator& values, const plan::SolveCable& solve) {
+  Writer& out = values.out;
+  const model::Cable& cable = *values.model[solve.cells].cable();
+  const auto copy = [&](VariableId from, VariableId to, Value node) {
+    out.store(out.field(out.linker.slot_of(to)), node,
+              out.load(out.linker.storage_type(from), out.field(out.linker.slot_of(from)), node));
+  };
+  values.lanes(
+      out.integer(0), values.size_of(cable.patches.front()),
+      [&](Value node) {
+        copy(cable.diagonal, solve.scratch, node);
+        copy(solve.right, solve.solution, node);
+      },
+      kernel::padded);
+  values.count((values.size_of(solve.cells) + (cable.block - 1)) / cable.block, [&](Value block) {
+    for_each_lane(values, cable, [&](Value lane) {
+      solve_tree(values, cable, {solve.scratch, solve.solution, solve.solution}, block * cable.block, lane,
+                 [](Value, Value, bool) {});
+    });
+  });
+}
 
 void add_cable_kernel(Linker& linker, GroupId cells, runtime::PopulationInfo& info) {
   info.cable = {linker.add(CableKernel(linker, cells).write(), true), linker.model[cells].cable()->block,

@@ -63,6 +63,7 @@ Value Evaluator::elementwise(ExprId id, const Frame& frame, const Values& indice
   const model::Expr& expr = model[id];
   const Shape whole = shape(id, frame);
   const auto evaluate = [&](ExprId part) { return broadcast_element(part, frame, whole, indices); };
+  if (expr.op == Op::Surrogate) return evaluate(expr.operands[0]);
   const auto needs_guard = [&](ExprId part) { return traits_[part].needs_guard; };
   const bool chooses = expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or;
   if (chooses && std::any_of(expr.operands.begin() + 1, expr.operands.end(), needs_guard))

@@ -75,7 +75,10 @@ class Evaluator {
   /// Visits each index of a shape, the last axis in vector lanes where that is possible.
   void for_each(const Shape& shape, const Frame& frame, const Visit& visit);
   /// Visits each element of a population, in vector lanes.
-  void for_each_element(model::GroupId population, const std::function<void(const Element&)>& visit, int64_t flags = 0);
+  void for_each_element(model::GroupId population, const std::function<void(const Element&)>& visit, int64_t flags = 0,
+                        bool skips_forks = false);
+  /// How many elements a group's fields have.
+  Value size_of(model::GroupId group) { return leaf({.op = model::Op::Size, .id = static_cast<int64_t>(group)}, {}); }
   /// Visits a patch's elements in the block of cells that starts at `first`, which may end with cells that do not
   /// exist. `forks` chooses between the segments and the nodes that follow them.
   void for_each_in_block(model::GroupId patch, Value first, bool forks,

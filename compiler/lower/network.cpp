@@ -35,7 +35,7 @@ void write(Evaluator& values, const plan::NeuronPass& pass) {
   if (pass.neuron)
     visit({first, first});
   else
-    values.for_each_element(pass.group, visit, kernel::padded);
+    values.for_each_element(pass.group, visit, kernel::padded, pass.skips_forks);
   values.widens = false;
   for (const VariableId variable : model::assigned_variables(values.model, pass.body)) note_assignment(out, variable);
 }
@@ -115,6 +115,9 @@ void write_operation(StatementCode& code, Evaluator& values, const plan::Operati
   if (const auto* loop = std::get_if<plan::ForSpikes>(&operation)) return write(code, values, *loop);
   if (const auto* asked = std::get_if<plan::Request>(&operation)) return write(values, *asked);
   if (const auto* alias = std::get_if<plan::Alias>(&operation)) return write(values, *alias);
+  if (const auto* keep = std::get_if<plan::Keep>(&operation)) return write_keep(values, *keep);
+  if (const auto* added = std::get_if<plan::Accumulate>(&operation)) return write_accumulation(values, *added);
+  if (const auto* solve = std::get_if<plan::SolveCable>(&operation)) return write_solve(values, *solve);
   values.out.write(runtime::step_slot, values.out.step() + 1);
 }
 

@@ -14,6 +14,9 @@ void lower_routines(Linker& linker);
 
 void write_operation(StatementCode& code, Evaluator& values, const plan::Operation& operation);
 void write_synapse_pass(Evaluator& values, const plan::SynapsePass& pass);
+void write_keep(Evaluator& values, const plan::Keep& keep);
+void write_accumulation(Evaluator& values, const plan::Accumulate& accumulate);
+void write_solve(Evaluator& values, const plan::SolveCable& solve);
 
 /// The values of a pass's invariants, which `bind` gives to the code for each element.
 class BoundInvariants {

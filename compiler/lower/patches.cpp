@@ -66,14 +66,15 @@ void Evaluator::for_each_in_block(GroupId id, Value first, bool forks,
   count(runs, [&](Value run) { visit_run(bound(run), bound(run + 1)); });
 }
 
-void Evaluator::for_each_element(GroupId id, const std::function<void(const Element&)>& visit, int64_t flags) {
+void Evaluator::for_each_element(GroupId id, const std::function<void(const Element&)>& visit, int64_t flags,
+                                 bool skips_forks) {
   const Value size = scalar(model[model.owner_of(id)].population()->size);
   if (model[id].patch() == nullptr)
     return lanes(out.integer(0), size, [&](Value index) { visit({index, index}); }, flags);
   const model::Cable& cable = cable_of(model, id);
   count((size + (cable.block - 1)) / cable.block, [&](Value block) {
     for (const bool forks : {false, true}) {
-      if (forks && id != cable.patches.front()) continue;
+      if (forks && (skips_forks || id != cable.patches.front())) continue;
       for_each_in_block(id, block * cable.block, forks,
                         [&](const Element& each) { when(each.cell.value() < size, [&] { visit(each); }); });
     }

@@ -136,17 +136,19 @@ void StatementCode::write(const model::Each& each) {
   // Its draws count its executions, which a checkpoint keeps. The passes of the loops around it are not kept.
   const auto passes_around = std::exchange(values.loop_passes, {});
   for (const ExprId root : model::expressions_of(each.body)) values.preload(root);
-  const auto visit = [&](Value index) {
-    ElementCode code(values, index);
+  const auto visit = [&](const Element& element) {
+    ElementCode code(values, element);
     code.run(each.body);
     code.store();
   };
   if (const auto chosen = each.indices) {
     values.preload(*chosen);
-    values.for_each(values.shape(*chosen), {},
-                    [&](const Values& at, const Frame& frame) { visit(values.element(*chosen, frame, at)); });
+    values.for_each(values.shape(*chosen), {}, [&](const Values& at, const Frame& frame) {
+      const Value index = values.element(*chosen, frame, at);
+      visit({index, index});
+    });
   } else {
-    values.lanes(out.integer(0), values.scalar(model[each.group].population()->size), visit);
+    values.for_each_element(each.group, visit);
   }
   values.loop_passes = passes_around;
   for (const model::VariableId variable : model::assigned_variables(model, each.body)) note_assignment(out, variable);

@@ -79,6 +79,7 @@ std::string_view name(Op op) {
     case Op::Atan2: return "atan2";
     case Op::Tanh: return "tanh";
     case Op::Erf: return "erf";
+    case Op::Surrogate: return "surrogate";
     case Op::Less: return "less";
     case Op::LessEqual: return "less_equal";
     case Op::Equal: return "equal";

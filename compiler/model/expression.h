@@ -64,6 +64,7 @@ enum class Op : uint8_t {
   Atan2,
   Tanh,
   Erf,
+  Surrogate,  ///< The first operand's value, with the second's gradient.
   Less,
   LessEqual,
   Equal,

@@ -47,11 +47,12 @@ enum class Method : uint8_t { Automatic, Exact, Euler, ExponentialEuler, Rk4, Ba
 /// How the elements of a population fire.
 struct Firing {
   Span span;
-  Block before_test;           ///< Runs for every element.
-  ExprId condition;            ///< Includes refractoriness.
-  Block after_test;            ///< Runs for every element.
-  Block on_spike;              ///< Runs for each element that fires, and counts its spikes.
-  std::optional<ExprId> rate;  ///< Of `spike at rate`, which can count several in one step.
+  Block before_test;                ///< Runs for every element.
+  ExprId condition;                 ///< Includes refractoriness.
+  Block after_test;                 ///< Runs for every element.
+  Block on_spike;                   ///< Runs for each element that fires, and counts its spikes.
+  std::optional<ExprId> rate;       ///< Of `spike at rate`, which can count several in one step.
+  std::optional<ExprId> surrogate;  ///< In a stepwise model: what gives the number of spikes its gradient.
 };
 
 /// Evenly spaced neurons of one population. Its numbers are reads of globals.
@@ -89,6 +90,7 @@ struct Cable {
   bool is_second_order = false;
   VariableId voltage{}, area{}, capacitance{};
   VariableId axial{};                    ///< The conductance between a node and its parent.
+  VariableId parent{};                   ///< Its number.
   VariableId diagonal{}, right{};        ///< The implicit step's equations. They mean nothing between steps.
   std::vector<VariableId> ion_currents;  ///< Densities, summed anew in each step.
   ExprId order{};                        ///< Ints: every node, before its parent.
@@ -117,6 +119,9 @@ struct Population {
   std::vector<Background> backgrounds;
   std::optional<SiteId> asynchronous;  ///< If set, `on_step` runs for one neuron at a time, in an order drawn here.
 
+  std::optional<VariableId> spikes;  ///< In a stepwise model: how many it fired in the latest step.
+  Block after_firing;                ///< Runs for every element once that is known.
+
   std::optional<Cable> cable;
   std::optional<Patch> patch;  ///< If set, the elements are not neurons, and have no counts of spikes.
   std::vector<Current> currents;
@@ -128,8 +133,9 @@ struct Population {
 struct Handler {
   Span span;
   Side event = Side::Pre;
-  bool is_arrival = true;      ///< Whether it is `on pre`, which precedes `on post`. In reverse, its event is `Post`.
-  std::optional<ExprId> wait;  ///< In steps, besides any delay of a spike from `Pre`. It reads a global.
+  bool is_arrival = true;        ///< Whether it is `on pre`, which precedes `on post`. In reverse, its event is `Post`.
+  std::optional<ExprId> wait;    ///< In steps, besides any delay of a spike from `Pre`. It reads a global.
+  bool precedes_firing = false;  ///< In a stepwise model: whether it takes the delayed spikes, not those of this step.
   Block body;
 };
 
@@ -194,6 +200,9 @@ struct Model {
   Block statements;
   std::deque<Procedure> procedures;
   std::map<VariableId, Lasting> lasting;  ///< What a checkpoint keeps.
+  /// Whether gradients pass through its steps. Every handler of a synapse then runs at every step, and reads the
+  /// spikes.
+  bool is_stepwise = false;
   Block after_restore;
 
   const Expr& operator[](ExprId id) const { return expressions[id]; }

@@ -207,6 +207,7 @@ class Printer {
   }
   void statement(const ClearSpikes& node) { line("clear the spikes of {}", model_[node.group].name); }
   void statement(const Invoke& node) { line("invoke routine {}", node.routine); }
+  void statement(const Learn& node) { line("learn {}", model_[node.loss].name); }
   void statement(const Connect& node) { line("connect {}", model_[node.group].name); }
 
   std::string clause(std::string_view word, std::optional<ExprId> value) {

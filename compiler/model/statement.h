@@ -93,6 +93,17 @@ struct Write {
   ExprId value;
   UnitId unit{};
 };
+/// One stands before the statements of a `learn` block, and one after them. The plan replaces both.
+struct Learn {
+  struct Learned {
+    VariableId variable{}, gradient{};
+    Span span;
+  };
+  Span span;
+  VariableId loss{};
+  std::vector<Learned> variables;
+};
+
 /// `save` or `restore`.
 struct Checkpoint {
   bool restores = false;
@@ -153,7 +164,7 @@ struct Call {
 struct Statement {
   Span span;
   std::variant<Assign, If, Loop, Break, Continue, Run, Print, Fail, Refuse, Report, RecordSpikes, RecordValues, Each,
-               SetClock, Connect, Send, ClearSpikes, Invoke, Call, Write, Checkpoint>
+               SetClock, Connect, Send, ClearSpikes, Invoke, Call, Write, Checkpoint, Learn>
       node;
 };
 

@@ -52,9 +52,9 @@ struct Roots {
     } else if constexpr (std::is_same_v<Kind, Equation>) {
       of(part.derivative);
     } else if constexpr (std::is_same_v<Kind, Firing>) {
-      of(part.before_test, part.condition, part.after_test, part.on_spike);
+      of(part.before_test, part.condition, part.after_test, part.on_spike, part.surrogate);
     } else if constexpr (std::is_same_v<Kind, Population>) {
-      of(part.size, part.firing, part.backgrounds, part.currents, part.derive);
+      of(part.size, part.firing, part.backgrounds, part.currents, part.derive, part.after_firing);
     } else if constexpr (std::is_same_v<Kind, Background>) {
       of(part.target, part.rate);
     } else if constexpr (std::is_same_v<Kind, Each>) {
@@ -80,7 +80,8 @@ struct Roots {
       std::visit(*this, part.kind);
     } else {
       static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Connect> || std::is_same_v<Kind, Refuse> ||
-                        std::is_same_v<Kind, ClearSpikes> || std::is_same_v<Kind, Invoke>,
+                        std::is_same_v<Kind, ClearSpikes> || std::is_same_v<Kind, Invoke> ||
+                        std::is_same_v<Kind, Learn>,
                     "a new part of the model must list its expressions here");
     }
   }

@@ -33,8 +33,9 @@ ExprId Composer::zero(Type type) {
 }
 
 ExprId Composer::over(GroupId group, ExprId expr) {
+  const uint8_t rank = model[group].patch() != nullptr ? 2 : 1;
   return model.expressions.intern(
-      {.op = Op::Over, .type = model[expr].type, .rank = 1, .id = static_cast<int64_t>(group), .operands = {expr}});
+      {.op = Op::Over, .type = model[expr].type, .rank = rank, .id = static_cast<int64_t>(group), .operands = {expr}});
 }
 
 ExprId Composer::element(ExprId array, std::initializer_list<ExprId> subscripts) {

@@ -5,6 +5,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/gradient/reversal.h"
 #include "compiler/plan/synapses.h"
 #include "compiler/solve/solve.h"
 
@@ -83,10 +84,18 @@ void Network::find_lockstep() {
     const auto id = static_cast<GroupId>(index);
     model::Group& group = model[id];
     if (const model::Population* population = group.population()) {
-      if (population->asynchronous) lockstep_.insert(id);
+      if (population->asynchronous || model.is_stepwise) lockstep_.insert(model.owner_of(id));
       model::for_each_expression(group, [&](ExprId& root) { note_reads(root, id); });
       continue;
     }
+    // The cable's kernel would add what is sent to a segment before the cell's handlers have run.
+    for (const model::Handler& handler : group.connection()->handlers)
+      model::for_each_statement(handler.body, [&](const model::Statement& statement) {
+        const auto* send = std::get_if<model::Send>(&statement.node);
+        if (send == nullptr || !send->segment) return;
+        const GroupId cells = model.owner_of(model[send->variable].group.value());
+        if (!model[cells].on_step.empty()) lockstep_.insert(cells);
+      });
     // Wiring and first values are evaluated before the run.
     model::Group code{.equations = group.equations,
                       .on_step = group.on_step,
@@ -129,21 +138,29 @@ Block Network::integrate(GroupId id, std::vector<model::Equation> equations, mod
   if (!integration) return {};
   chosen = integration->method + " (" + integration->reason + ")";
 
-  Block reads = integration->prepare_shared;
-  append(reads, integration->prepare_each);
-  if (reads.empty()) return std::move(integration->advance);
+  keep_prepared(id, std::move(integration->prepare_shared), std::move(integration->prepare_each), before);
+  return std::move(integration->advance);
+}
+
+void Network::keep_prepared(GroupId id, PopulationPlan& plan) {
+  keep_prepared(id, std::exchange(plan.prepare_shared, {}), std::exchange(plan.prepare_each, {}), at_start_);
+}
+
+void Network::keep_prepared(GroupId id, Block shared, Block each, Block& before) {
+  const model::Group& group = make.model[id];
+  Block reads = shared;
+  append(reads, each);
+  if (reads.empty()) return;
   const size_t derived = fresh.add("coefficients of " + group.name, model::assigned_variables(make.model, reads),
                                    Routine::Use::Occasional);
   Block body;
-  make.pass(id, std::move(integration->prepare_shared), body, make.integer(0), true);
+  make.pass(id, std::move(shared), body, make.integer(0), true);
   if (group.population() != nullptr)
-    make.pass(id, std::move(integration->prepare_each), body, std::nullopt, true);
-  else if (!integration->prepare_each.empty())
-    body.push_back(
-        make.perform(SynapsePass{.group = id, .body = std::move(integration->prepare_each), .is_exact = true}));
+    make.pass(id, std::move(each), body, std::nullopt, true);
+  else if (!each.empty())
+    body.push_back(make.perform(SynapsePass{.group = id, .body = std::move(each), .is_exact = true}));
   fresh.define(derived, reads, std::move(body));
   fresh.refresh(derived, before);
-  return std::move(integration->advance);
 }
 
 VariableId Network::arriving(VariableId variable) {
@@ -256,6 +273,8 @@ void Network::compose_steps() {
   }
   for (const bool are_arrivals : {true, false})
     for (const auto& [id, synapses] : synapses_) synapses->handle_firing(are_arrivals, after);
+  Block firing;
+  if (model.is_stepwise) fire_stepwise(firing);
   rewrite_protocol();
   fresh.finish();
   for (const auto& [id, synapses] : synapses_) synapses->share_dependents();
@@ -279,7 +298,7 @@ void Network::compose_steps() {
   Block late_collection;
   for (auto& [id, plan] : plan_.populations) {
     make.span = model[id].span;
-    make.pass(id, collection(id), late_collection);
+    if (!model.is_stepwise) make.pass(id, collection(id), late_collection);
     is_in_lockstep(id) ? make.pass(id, collection(id), before) : append(plan.step, collection(id));
     plan.receives_on_request = is_in_lockstep(id) && !before_firing_.empty() && !plan.ports.empty();
     if (plan.receives_on_request) {
@@ -297,6 +316,7 @@ void Network::compose_steps() {
     changed_by_kernels.merge(ports);
   }
   append(before, std::move(before_firing_));
+  append(before, std::move(firing));
 
   // Only what sends at the end of a step needs collecting then.
   const ExprId has_sent = make.global("has sent", Type::Bool);
@@ -338,6 +358,7 @@ void Network::finish() {
   }
   append(initialise, std::move(histories));
   model.initialise = std::move(initialise);
+  if (diagnostics.empty()) differentiate(make, fresh, plan_, diagnostics);
 }
 
 }  // namespace nnm::plan

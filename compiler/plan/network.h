@@ -37,6 +37,11 @@ class Network {
   /// Integrates equations as those of `group`. Gives the updates, and appends to `before` what prepares for them.
   Block integrate(GroupId group, std::vector<model::Equation> equations, model::Method method, Block& before,
                   std::string& chosen);
+  /// Has a group's coefficients worked out whenever they are out of date as `before` runs.
+  void keep_prepared(GroupId group, Block shared, Block each, Block& before);
+  void keep_prepared(GroupId group, PopulationPlan& plan);
+  /// Whether synapses keep all their variables, and update them as written.
+  bool is_plain() const { return options.plain || make.model.is_stepwise; }
   /// The field in which synapse code gathers what it sends to a neuron's variable.
   VariableId arriving(VariableId variable);
 
@@ -92,6 +97,9 @@ class Network {
   void keep_what_is_read(std::span<ExprId* const> roots, Block& before);
   void advance_cables(Block& out);
   void compose_steps();
+
+  // stepwise.cpp
+  void fire_stepwise(Block& out);
 
   // protocol.cpp
   void rewrite_protocol();

@@ -58,14 +58,13 @@ class PopulationPlanner {
       : model_(model), id_(id), group_(model[id]), population_(std::get<model::Population>(group_.kind)) {}
 
   PopulationPlan make(Network& network) {
-    hoist_arrays(model_, group_.on_step, group_.span, plan_.prepare_arrays);
-    if (population_.firing) hoist_arrays(model_, population_.firing->on_spike, group_.span, plan_.prepare_arrays);
-    model::for_each_expression(
-        group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
+    // What is worked out before a run is hidden from a gradient.
+    if (!model_.is_stepwise) hoist_constant_arrays();
     plan_.is_in_lockstep = network.is_in_lockstep(id_);
     if (plan_.is_in_lockstep) network.adopt(id_, plan_);
     if (population_.cable || population_.patch) {
       plan_membrane(model_, id_, network.options, network.diagnostics, plan_);
+      if (model_.is_stepwise) network.keep_prepared(id_, plan_);
     } else if (!plan_.is_in_lockstep && !group_.equations.empty()) {
       auto integration = solve::integrate(model_, id_, {.rearrange = !network.options.plain}, network.diagnostics)
                              .value_or(solve::Integration{});
@@ -85,6 +84,13 @@ class PopulationPlanner {
   }
 
  private:
+  void hoist_constant_arrays() {
+    hoist_arrays(model_, group_.on_step, group_.span, plan_.prepare_arrays);
+    if (population_.firing) hoist_arrays(model_, population_.firing->on_spike, group_.span, plan_.prepare_arrays);
+    model::for_each_expression(
+        group_, [&](ExprId& expr) { expr = hoist_arrays(model_, expr, group_.span, plan_.prepare_arrays); });
+  }
+
   /// Whether testing for a spike, or firing one, involves the variable.
   bool is_involved_in_firing(VariableId variable) const {
     if (!population_.firing) return false;
@@ -123,7 +129,7 @@ class PopulationPlanner {
     const model::Background& background = population_.backgrounds[index];
     const Span span = model_[background.site].span;
     // The runtime draws for whole multiples of its alignment, which the tiles of cables need not be.
-    if (population_.cable || model_[background.weight].varies_by_element ||
+    if (population_.cable || model_.is_stepwise || model_[background.weight].varies_by_element ||
         model::varies_by_element(model_, background.rate) || model::changes_while_running(model_, background.rate)) {
       plan_.step.push_back({span, draw_background(model_, background)});
       return;

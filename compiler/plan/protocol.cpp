@@ -105,6 +105,7 @@ void Network::add_statement(model::Statement statement, Block& out) {
       for (const auto& [id, synapses] : synapses_) synapses->prepare_for_change(variable, out);
     if (each->indices) each->indices = read_synapses(*each->indices, out);
     snapshot(each->body, out, false, true);
+    if (synapses_.contains(each->group)) return synapses_.at(each->group)->run_for_each(each->body, out);
   } else if (auto* record = std::get_if<model::RecordValues>(&statement.node)) {
     Block sample;
     record->value = read_synapses(record->value, sample);

@@ -24,6 +24,7 @@ struct NeuronPass {
   model::Block body;
   Invariants invariants;
   bool is_exact = false;  ///< Whether to compute at 64 bits, whatever the precision.
+  bool skips_forks = false;
 };
 
 /// Some of a connection's synapses.
@@ -85,7 +86,30 @@ struct Alias {
 /// Adds 1 to the count of steps.
 struct Advance {};
 
-using Operation = std::variant<NeuronPass, SynapsePass, ForSpikes, Request, Alias, Advance>;
+/// Puts a variable, part of one, or `Step` on a tape, or takes it off again.
+struct Keep {
+  enum class Tape : uint8_t { Undo, Outcome };
+
+  model::ExprId target{};
+  Tape tape = Tape::Undo;
+  std::optional<model::ExprId> buffer;  ///< A global that a part passes through.
+  bool restores = false;
+  bool is_needed = true;
+};
+
+/// Adds each element of `value` to the one of `target` that broadcasting pairs it with, however often that recurs.
+struct Accumulate {
+  model::ExprId target{}, value{};
+};
+
+/// Solves the equations of a cable for another right side. All three are fields of its nodes.
+struct SolveCable {
+  model::GroupId cells{};
+  model::VariableId right{}, solution{}, scratch{};
+};
+
+using Operation =
+    std::variant<NeuronPass, SynapsePass, ForSpikes, Request, Alias, Advance, Keep, Accumulate, SolveCable>;
 
 struct Routine {
   enum class Use : uint8_t { Setup, Occasional, EachStep };

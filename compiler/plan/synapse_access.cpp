@@ -145,6 +145,13 @@ void Synapses::write(const model::Assign& assign, Block& out) {
     out.push_back(make_.invoke(make_.add_routine("write " + group_.name, std::move(code), Routine::Use::Occasional)));
 }
 
+void Synapses::run_for_each(Block body, Block& out) {
+  Block code;
+  settle(code);
+  run_block({}, std::move(body), code);
+  out.push_back(make_.invoke(make_.add_routine("update " + group_.name, std::move(code), Routine::Use::Occasional)));
+}
+
 void Synapses::share_dependents() {
   auto& dependents = make_.plan.dependents;
   for (const auto& [key, view] : views_) {

@@ -90,7 +90,7 @@ void Synapses::plan_routine(Event& event) {
     const ExprId neuron = make_.global("neuron", Type::Int);
     const auto tap = static_cast<uint32_t>(make_.plan.taps.size());
     make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
-    Block each;
+    Block each, all;
     if (is_deferred) {
       // Rows catch up on whole steps only, so room is made before any of this step's spikes is logged.
       make_room_in_log(neuron, each);
@@ -107,12 +107,11 @@ void Synapses::plan_routine(Event& event) {
       settle_row(neuron, each);
     } else if (make_.mentions(body, {Op::SynapseSum})) {
       // A sum sees the statements before it done for all the spikes of this step.
-      const ExprId count = make_.global("spikes", Type::Int);
-      Block all;
+      if (const model::Population& firing = *model_[population(side)].population();
+          firing.replay || (firing.firing && firing.firing->rate))
+        rounds_ = {make_.global("round", Type::Int), make_.global("rounds", Type::Int),
+                   make_.over(population(side), make_.field(population(side), "spikes seen", Type::Int))};
       run_block({Domain::Kind::OfNeuron, side, neuron, 0, tap}, std::move(body), all);
-      code.push_back(
-          make_.perform(Request{NetworkService::Spikes, std::nullopt, {make_.integer(tap)}, make_.id(count)}));
-      code.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), count}), std::move(all)));
     } else {
       run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), each);
     }
@@ -120,7 +119,18 @@ void Synapses::plan_routine(Event& event) {
     append(update, within_selection(side, event.at_neuron));
     if (deferral_ && side == Side::Pre) update.push_back(make_.assign(deferral_->pending_from, first_unlogged_step()));
     make_.pass(population(side), std::move(update), each, neuron);
-    if (!each.empty()) code.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
+    const bool has_sums = !all.empty();
+    if (!each.empty()) for_spikes(tap, neuron, std::move(each), has_sums ? all : code);
+    if (const auto rounds = std::exchange(rounds_, std::nullopt)) {
+      all = make_.count(rounds->present, rounds->count, std::move(all));
+      all.insert(all.begin(), make_.assign(rounds->count, make_.integer(1)));
+    }
+    if (has_sums) {
+      const ExprId count = make_.global("spikes", Type::Int);
+      code.push_back(
+          make_.perform(Request{NetworkService::Spikes, std::nullopt, {make_.integer(tap)}, make_.id(count)}));
+      code.push_back(make_.when(make_.apply(Op::Less, {make_.integer(0), count}), std::move(all)));
+    }
     if (is_deferred) code.push_back(make_.when(deferral_->pays, {make_.assign(deferral_->logged_until, make_.now())}));
   }
   event.routine = make_.add_routine((side == Side::Pre ? "on pre of " : "on post of ") + group_.name, std::move(code));
@@ -145,6 +155,7 @@ void Synapses::handle(Event& event, bool after_firing, Block& out) {
 }
 
 void Synapses::handle_arrivals(Block& out) {
+  if (model_.is_stepwise) return handle_stepwise(&model::Handler::precedes_firing, out);
   for (Event& event : events_)
     if (event.handler.is_arrival) handle(event, false, out);
 }
@@ -156,6 +167,7 @@ void Synapses::handle_firing(bool arrivals, Block& out) {
 
 void Synapses::plan_events() {
   make_.span = group_.span;
+  if (model_.is_stepwise) return;
   split_handlers();
   if (!network_.options.plain) choose_deferral();
 }

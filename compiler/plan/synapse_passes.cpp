@@ -48,6 +48,17 @@ ExprId Synapses::place() {
   return model_.value_of(*layout_.places);
 }
 
+void Synapses::for_spikes(uint32_t tap, ExprId neuron, Block each, Block& out) {
+  if (rounds_) {
+    const ExprId seen = make_.element(rounds_->seen, {neuron});
+    out.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), {make_.assign(seen, make_.integer(0))}}));
+    each = {make_.when(make_.apply(Op::Equal, {seen, rounds_->present}), std::move(each)),
+            make_.assign(seen, make_.apply(Op::Add, {seen, make_.integer(1)})),
+            make_.assign(rounds_->count, make_.apply(Op::Max, {rounds_->count, seen}))};
+  }
+  out.push_back(make_.perform(ForSpikes{tap, make_.id(neuron), std::move(each)}));
+}
+
 void Synapses::emit(SynapsePass pass, Block& out) {
   pass.group = id_;
   const Domain domain = pass.domain;
@@ -59,8 +70,7 @@ void Synapses::emit(SynapsePass pass, Block& out) {
     make_.hoist_invariants(pass.body, others, domain.kind == Domain::Kind::All ? layout_.rows : domain.side,
                            pass.invariants);
   model::Statement run = make_.perform(std::move(pass));
-  out.push_back(domain.tap ? make_.perform(ForSpikes{*domain.tap, make_.id(domain.neuron), {std::move(run)}})
-                           : std::move(run));
+  domain.tap ? for_spikes(*domain.tap, domain.neuron, {std::move(run)}, out) : out.push_back(std::move(run));
 }
 
 void Synapses::sum(ExprId value, Side side, VariableId destination, const Domain& domain, Block& out) {

@@ -25,7 +25,7 @@ Synapses::Synapses(Network& network, GroupId id)
       layout_(make_.plan.layouts[id]) {
   const auto& handlers = connection().handlers;
   const bool has_arrivals = std::ranges::find(handlers, Side::Pre, &model::Handler::event) != handlers.end();
-  layout_.rows = has_arrivals && connection().flows.empty() && !network.options.plain ? Side::Pre : Side::Post;
+  layout_.rows = has_arrivals && connection().flows.empty() && !network.is_plain() ? Side::Pre : Side::Post;
   make_.span = group_.span;
   if (connection().repeats || connection().rule == model::Rule::Pairs) layout_.key = place();
 }
@@ -43,7 +43,7 @@ std::string Synapses::names(const std::vector<model::Equation>& equations) const
 
 void Synapses::place_variables() {
   make_.span = group_.span;
-  if (!network_.options.plain) {
+  if (!network_.is_plain()) {
     std::set<VariableId> excluded = network_.assigned_in_part;
     // A sum in a handler must see which synapses the handler has changed so far.
     Block handlers;
@@ -67,6 +67,8 @@ void Synapses::place_variables() {
     choose_lazy(sources.stepped, sources.lazy, population(Side::Pre), {at_sources.begin(), at_sources.end()});
     if (!sources.lazy.equations.empty()) note("at events", names(sources.lazy.equations));
   }
+  if (model_.is_stepwise && !connection().handlers.empty())
+    note("slow", "every synapse is visited at every step, as a `learn` block passes gradients through spikes");
   const ExprId now = make_.now();
   for (model::Equation& equation : group_.equations) equation.derivative = from_ends(equation.derivative, now);
   for (model::Flow& flow : connection().flows) flow.value = from_ends(flow.value, now);

@@ -25,6 +25,7 @@ class Synapses {
   void run_step_handlers(Block& before, Block& out);
   void handle_arrivals(Block& out);
   void handle_firing(bool arrivals, Block& out);
+  void handle_stepwise(const std::function<bool(const model::Handler&)>& is_due, Block& out);
   /// Runs after `Connect`.
   void initialise(Block& out);
 
@@ -44,6 +45,7 @@ class Synapses {
   /// A global array with the value of `expr` at each synapse, which `before` fills if it has to.
   ExprId read(ExprId expr, bool in_any_order, Block& before);
   void write(const model::Assign& assign, Block& out);
+  void run_for_each(Block body, Block& out);
   /// Appends what must precede an assignment to `variable`, if updates that are waiting depend on it.
   void prepare_for_change(VariableId variable, Block& out);
   /// Appends what applies all the updates that are waiting.
@@ -76,6 +78,11 @@ class Synapses {
     uint32_t settle = 0;
     ExprId pays{};  ///< If not, which the sizes decide, `on post` runs at once and nothing is logged.
   };
+  /// A handler with sums runs for the first spike of every neuron in a step, then for the second, and so on.
+  struct Rounds {
+    ExprId present{}, count{};
+    ExprId seen{};  ///< For each neuron: how many of its spikes a pass has come to.
+  };
 
   model::Connection& connection() { return std::get<model::Connection>(group_.kind); }
   GroupId population(Side side) { return end_of(connection(), side).population; }
@@ -100,6 +107,7 @@ class Synapses {
   ExprId present_value(ExprId expr);
 
   // synapse_passes.cpp
+  void for_spikes(uint32_t tap, ExprId neuron, Block each, Block& out);
   void emit(SynapsePass pass, Block& out);
   void change(const Domain& domain, Block body, Block& out);
   void run_block(const Domain& domain, Block body, Block& out);
@@ -154,6 +162,7 @@ class Synapses {
   Lazy lazy_;
   std::vector<Event> events_;
   std::optional<Deferral> deferral_;
+  std::optional<Rounds> rounds_;  ///< While such a handler is planned.
   std::map<ExprId, ExprId> steps_;
   std::map<std::pair<VariableId, bool>, ExprId> views_;
   std::set<VariableId> promoted_;  ///< The locals of handlers that are kept for each synapse.

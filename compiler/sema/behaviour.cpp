@@ -126,7 +126,9 @@ class Behaviour {
     const std::vector<std::string> events =
         is_synapse ? std::vector<std::string>{"step", "pre", "post"} : std::vector<std::string>{"step", "spike"};
     const std::string& event = handler.event.text;
-    if (event == "learn") context_.refuse_unimplemented(handler.event.span, "gradients and copies");
+    if (event == "learn")
+      throw Reported(context_.error(handler.event.span, "misplaced", "a rule with `on learn` is an optimiser")
+                         .help("use it in a statement, as in `learn link.w with Adam { ... }`"));
     if (event != "every" && std::ranges::find(events, event) == events.end())
       throw Reported(context_
                          .error(handler.event.span, "unknown-name", "a {} has no event `{}`",

@@ -5,6 +5,7 @@
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/cell.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/learn.h"
 #include "compiler/sema/units.h"
 
 namespace nnm::sema {
@@ -201,6 +202,7 @@ const std::vector<Builtin>& array_builtins() {
         {"reshape", {"array", "shape", "..."}, 2, 2, reshaped},
         {"permutation", {"n"}, 1, 1, permutation},
         area_builtin(),
+        gradient_builtin(),
     };
     for (const auto more : {algebra_builtins, statistics_builtins, data_builtins})
       std::ranges::move(more(), std::back_inserter(all));

@@ -111,7 +111,8 @@ class Shaper {
       throw Reported(context_.error(span, "wrong-kind", "`morphology` needs the name of an SWC file"));
     try {
       shape_ = morphology::read_swc(
-          (std::filesystem::path(context_.sources.name(span.file)).parent_path() / name->text).lexically_normal());
+          (std::filesystem::path(context_.sources.name(name->origin.value_or(span.file))).parent_path() / name->text)
+              .lexically_normal());
     } catch (const runtime::Error& error) {
       throw Reported(context_.error(span, error.kind, "{}", error.what()).help(error.advice));
     }

@@ -35,6 +35,7 @@ struct GroupFacts {
 };
 
 struct ProcedureFacts;
+struct LearningFacts;
 
 /// The state of one elaboration.
 class Context {
@@ -102,6 +103,7 @@ class Context {
   std::map<std::string, Span> recordings;
   std::vector<std::pair<model::GroupId, Span>> spike_reads;
   std::shared_ptr<ProcedureFacts> procedures;
+  std::shared_ptr<LearningFacts> learning;
   std::set<const void*> used_declarations;
 
   /// How deep evaluation is now, and how much work it has done inside the outermost call of a function.

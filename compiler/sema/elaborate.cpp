@@ -9,6 +9,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/files.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/learn.h"
 #include "compiler/sema/members.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/procedures.h"
@@ -145,12 +146,15 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
   check_statements(files, entries);
   expose(file, embedding, interface);
 
+  if (diagnostics.empty()) finish_learning(context);
+
   std::optional<model::Model> model;
   if (diagnostics.empty()) {
     prepare_for_checkpoints(context, embedding.checkpoints);
     resolve_rule_settings(context);
     find_plain_connections(context.model);
     context.settle_units();
+    if (context.model.is_stepwise) add_surrogates(file);
     model::find_usage(context.model);
     validate(context);
     model = context.model;

@@ -107,7 +107,7 @@ std::optional<Value> evaluate_special_name(Scope& scope, const ast::Name& name) 
 
 /// Whether the language has a function of this name that this version lacks.
 bool is_planned_name(std::string_view name) {
-  constexpr std::array names{"gradient", "batches"};
+  constexpr std::array names{"batches"};
   return std::ranges::find(names, name) != names.end();
 }
 

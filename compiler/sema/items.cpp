@@ -20,7 +20,7 @@ bool is_command(const ast::Item& item, std::initializer_list<Kind> kinds) {
 
 /// The feature that an item belongs to, if this version lacks it.
 std::string_view missing_feature(const ast::Item& item) {
-  if (is_any<ast::Learn>(item) || is_command(item, {Kind::Minimize, Kind::Copies})) return "gradients and copies";
+  if (is_command(item, {Kind::Copies})) return "copies";
   return {};
 }
 
@@ -33,13 +33,14 @@ std::string_view home_of(const ast::Item& item) {
   if (is_any<ast::Send>(item)) return "in a `synapse`";
   if (is_command(item, {Kind::With})) return "in the block of a `connect` or a `population`";
   if (is_command(item, {Kind::Update})) return "in the block of a `population`";
+  if (is_command(item, {Kind::Minimize})) return "in a `learn` block";
   if (is_command(item, {Kind::Return})) return "in a `proc`";
   if (is_any<ast::Hold>(item) || is_command(item, {Kind::Refractory})) return "in the block of a `spike`";
   if (is_command(item, {Kind::By, Kind::Where, Kind::Via})) return "in the block of a `connect`";
   if (is_command(item, {Kind::Break, Kind::Continue})) return "in a loop";
   if (is_any<ast::Assignment, ast::If, ast::For, ast::While, ast::Evaluate>(item))
     return "in a handler such as `on step`, or among the file's statements";
-  if (is_any<ast::Run, ast::Report, ast::Record>(item) ||
+  if (is_any<ast::Run, ast::Report, ast::Record, ast::Learn>(item) ||
       is_command(item, {Kind::Print, Kind::Assert, Kind::Write, Kind::Save, Kind::Restore, Kind::Reset, Kind::Enable,
                         Kind::Disable}))
     return "among the file's statements";

@@ -142,7 +142,8 @@ std::optional<Value> Host::text_parameter(Scope& scope, const Part& part, const 
   if (!(binding.value ? is_text(scope, binding.value.get()) : given != nullptr && is_text(*block_, given->value)))
     return std::nullopt;
   used_.insert(given);
-  return String{given != nullptr ? evaluate_string(*block_, *given->value) : evaluate_string(scope, *binding.value)};
+  if (given == nullptr) return String{evaluate_string(scope, *binding.value)};
+  return String{evaluate_string(*block_, *given->value), given->name.file};
 }
 
 Value Host::resolve_member(const Part& part, const ast::Binding& binding) {

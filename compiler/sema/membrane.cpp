@@ -65,7 +65,9 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     cable.right = id(changing("right side", Role::Internal, {}).expr);
     cable.capacitance =
         derived("capacitance", context_.apply(Op::Multiply, {positive("c_m", default_capacitance), area}));
-    cable.axial = derived("axial conductance", axial_conductance());
+    const ExprId parent = geometry("parent", &morphology::Node::parent);
+    cable.parent = id(parent);
+    cable.axial = derived("axial conductance", axial_conductance(parent));
   }
 
  private:
@@ -194,9 +196,9 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     return value;
   }
 
-  ExprId axial_conductance() {
+  ExprId axial_conductance(ExprId parent) {
     const ExprId resistivity = positive("r_axial", default_resistivity);
-    const ExprId at_parent = context_.model.at(cell_.nodes, resistivity, geometry("parent", &morphology::Node::parent));
+    const ExprId at_parent = context_.model.at(cell_.nodes, resistivity, parent);
     const ExprId resistance = context_.apply(
         Op::Add,
         {context_.apply(Op::Multiply, {resistivity, geometry("own resistance", &morphology::Node::own_resistance)}),

@@ -9,6 +9,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/learn.h"
 #include "compiler/sema/network_statements.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/variables.h"
@@ -166,7 +167,7 @@ void check_own_statement(Scope& scope, const ast::Item& item) {
   if (const auto* node = as_command(item, Kind::Return)) return check_return(scope, *node, item.span);
   if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
   if (scope.place.element) refuse_item(scope.context, item, "in this handler");
-  if (check_protocol(scope, item)) return;
+  if (check_protocol(scope, item) || check_learning(scope, item)) return;
   if (item.as<ast::Population>() != nullptr || item.as<ast::Connect>() != nullptr)
     scope.context.refuse_unimplemented(item.head, "declarations inside `for` and `if`");
   refuse_item(scope.context, item, "here");

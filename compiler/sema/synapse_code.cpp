@@ -94,7 +94,7 @@ void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional
         context.error(event.span, "never-fires", "`{}` has no spikes for this to act on", context.model[end.group].name)
             .help(fmt::format("give `{}` a rule such as `spike when v > threshold`",
                               context.model[end.group].model_name)));
-  model::Handler handler{event.span, side_of(context, end), event.text == "pre", std::nullopt, std::move(body)};
+  model::Handler handler{event.span, side_of(context, end), event.text == "pre", std::nullopt, false, std::move(body)};
   ExprId steps = wait ? as_steps(context, fixed_for_connection(scope, *wait, "a handler's wait"), "a handler's wait")
                       : context.integer(0);
   if (handler.is_arrival && handler.event == Side::Post) {
@@ -108,6 +108,7 @@ void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional
 }
 
 void find_plain_connections(model::Model& model) {
+  if (model.is_stepwise) return;
   for (model::Group& group : model.groups) {
     auto* connection = std::get_if<model::Connection>(&group.kind);
     if (connection == nullptr || group.variables.size() != 2 || !group.model_name.empty() || !group.equations.empty() ||

@@ -28,6 +28,7 @@ struct Quantity {
 /// Text that is known before the run.
 struct String {
   std::string text;
+  std::optional<FileId> origin;  ///< The file that it is relative to as a path, if not the one where it is used.
 };
 
 /// A population, or the part of it that some subscripts pick in turn.

@@ -1,0 +1,89 @@
+#include "compiler/plan/gradient/walk.h"
+
+#include "compiler/model/traverse.h"
+
+namespace nnm::plan {
+namespace {
+
+/// Gives whether the block had a jump out of the loop that it is the body of.
+bool replace_jumps(Composer& make, Block& block, ExprId skips, ExprId is_done) {
+  for (auto statement = block.begin(); statement != block.end(); ++statement) {
+    const bool breaks = std::holds_alternative<model::Break>(statement->node);
+    if (breaks || std::holds_alternative<model::Continue>(statement->node)) {
+      block.erase(statement, block.end());
+      append(block, {make.assign(skips, make.boolean(true)), make.assign(is_done, make.boolean(breaks))});
+      return true;
+    }
+    auto* branch = std::get_if<model::If>(&statement->node);
+    if (branch == nullptr) continue;
+    const bool jumps = replace_jumps(make, branch->if_true, skips, is_done);
+    if (!replace_jumps(make, branch->if_false, skips, is_done) && !jumps) continue;
+    Block rest(statement + 1, block.end());
+    block.erase(statement + 1, block.end());
+    replace_jumps(make, rest, skips, is_done);
+    block.push_back(make.when(skips, {}, std::move(rest)));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Block without_jumps(Composer& make, model::Loop loop) {
+  const ExprId skips = make.global("skips", Type::Bool), is_done = make.global("is done", Type::Bool);
+  if (!replace_jumps(make, loop.body, skips, is_done)) return {{make.span, std::move(loop)}};
+  loop.body.insert(loop.body.begin(), make.assign(skips, make.boolean(false)));
+  loop.condition = make.apply(Op::And, {make.apply(Op::Not, {is_done}), loop.condition});
+  loop.next = {make.when(is_done, {}, std::move(loop.next))};
+  return {make.assign(is_done, make.boolean(false)), {make.span, std::move(loop)}};
+}
+
+void Walk::assignment(ExprId target, ExprId value) {
+  visit_(model::assigned_variable(make_.model, target), value);
+  for (const model::Expr* part = &make_.model[target]; !part->operands.empty(); part = &make_.model[part->operands[0]])
+    for (size_t index = 1; index < part->operands.size(); ++index) visit_(std::nullopt, part->operands[index]);
+}
+
+void Walk::operator()(const Block& block) {
+  model::for_each_statement(block, [&](const model::Statement& statement) {
+    if (const auto* assign = std::get_if<model::Assign>(&statement.node)) assignment(assign->target, assign->value);
+    if (const auto* branch = std::get_if<model::If>(&statement.node)) visit_(std::nullopt, branch->condition);
+    if (const auto* loop = std::get_if<model::Loop>(&statement.node)) visit_(std::nullopt, loop->condition);
+    if (std::holds_alternative<model::Run>(statement.node) && make_.plan.before_step) routine(*make_.plan.before_step);
+    if (const auto* invoke = std::get_if<model::Invoke>(&statement.node))
+      (invoke->routine & operation_flag) != 0 ? operation(make_.plan.operations[invoke->routine & ~operation_flag])
+                                              : routine(invoke->routine);
+  });
+}
+
+void Walk::routine(uint32_t number) {
+  if (seen_.insert(number).second) (*this)(make_.plan.routines[number].body);
+}
+
+void Walk::operation(const Operation& operation) {
+  model::Model& model = make_.model;
+  if (const auto* neurons = std::get_if<NeuronPass>(&operation)) {
+    for (const auto& [local, value] : neurons->invariants) visit_(local, value);
+    if (neurons->neuron) visit_(std::nullopt, *neurons->neuron);
+    (*this)(neurons->body);
+  } else if (const auto* synapses = std::get_if<SynapsePass>(&operation)) {
+    for (const auto& [local, value] : synapses->invariants) visit_(local, value);
+    (*this)(synapses->body);
+    for (const Scatter& scatter : synapses->scatters) visit_(scatter.destination, scatter.value);
+    if (const auto& exported = synapses->exported) {
+      visit_(exported->array, exported->value);
+      visit_(std::nullopt, exported->place);
+    }
+  } else if (const auto* added = std::get_if<Accumulate>(&operation)) {
+    assignment(added->target, added->value);
+  } else if (const auto* solve = std::get_if<SolveCable>(&operation)) {
+    const model::Cable& cable = *model[solve->cells].cable();
+    for (const VariableId read : {solve->right, cable.diagonal, cable.axial})
+      visit_(solve->solution, model.value_of(read));
+  } else if (const auto* request = std::get_if<Request>(&operation);
+             request != nullptr && request->service == runtime::NetworkService::AdvanceCables) {
+    routine(cables_);
+  }
+}
+
+}  // namespace nnm::plan

@@ -1,0 +1,91 @@
+// Firing within the routine of a step, so that the whole step can be done again, and differentiated.
+#include <algorithm>
+
+#include "compiler/plan/synapses.h"
+
+namespace nnm::plan {
+namespace {
+
+void fire(Composer& make, GroupId id, model::Population& population, Block& out) {
+  model::Model& model = make.model;
+  model::Firing firing = std::move(population.firing.value());
+  const ExprId count = model.value_of(population.spike_count), before = make.local("count", Type::Int);
+  const ExprId fired = make.field(id, "fired", Type::Int), slope = make.field(id, "surrogate", Type::Real);
+  const ExprId fires = make.local("fires", Type::Bool);
+  make.pass(id, {make.assign(slope, firing.surrogate.value())}, out);
+  Block code = std::move(firing.before_test);
+  append(code, {make.assign(before, count), make.assign(fires, firing.condition)});
+  append(code, std::move(firing.after_test));
+  append(code,
+         {make.when(fires, std::move(firing.on_spike)), make.assign(fired, make.apply(Op::Subtract, {count, before}))});
+  make.pass(id, std::move(code), out);
+  make.pass(
+      id,
+      {make.assign(model.value_of(population.spikes.value()), make.apply(Op::Surrogate, {make.as_real(fired), slope}))},
+      out);
+
+  // The population's own kernel only announces them, for recordings.
+  const ExprId announced = make.field(id, "announced", Type::Int);
+  population.spike_count = make.id(announced);
+  population.firing = {.span = firing.span,
+                       .condition = make.apply(Op::Less, {make.integer(0), fired}),
+                       .on_spike = {make.assign(announced, make.apply(Op::Add, {announced, fired}))},
+                       .rate = firing.rate ? std::optional(make.real(0)) : std::nullopt};
+}
+
+/// Appends to `at_start` the check that no spike was due before the first step of a run.
+void replay(Composer& make, GroupId id, const model::Population& population, Block& at_start, Block& out) {
+  model::Model& model = make.model;
+  const ExprId times = model.value_of(population.replay.value().times),
+               indices = model.value_of(population.replay.value().indices);
+  const ExprId steps =
+      model.expressions.intern({.op = Op::Steps,
+                                .type = Type::Int,
+                                .rank = 1,
+                                .id = static_cast<int64_t>(model.add(model::Site{make.span, "the time of a spike"})),
+                                .operands = {times}});
+  const ExprId is_due = make.as_real(make.apply(Op::Equal, {steps, make.leaf(Op::Step)}));
+  const ExprId due = make.reduce(model::Reduction::Sum, is_due), sent = make.global("replayed", Type::Real);
+  at_start.push_back(make.refuse_unless(
+      make.apply(Op::LessEqual, {due, sent}), make.span, "not-implemented",
+      "in a model that learns through time, the spikes of a `Replay` must come after the start of a run"));
+  const ExprId spikes = make.over(id, model.value_of(population.spikes.value()));
+  const ExprId has_indices = make.apply(
+      Op::Less,
+      {make.integer(0), model.expressions.intern({.op = Op::Extent, .type = Type::Int, .operands = {indices}})});
+  append(out, {make.assign(sent, due), make.assign(spikes, make.real(0)),
+               make.when(has_indices, {make.perform(Accumulate{make.element(spikes, {indices}), is_due})},
+                         {make.assign(make.element(spikes, {make.integer(0)}), sent)})});
+}
+
+}  // namespace
+
+void Synapses::handle_stepwise(const std::function<bool(const model::Handler&)>& is_due, Block& out) {
+  for (const model::Handler& handler : connection().handlers) {
+    if (!is_due(handler)) continue;
+    make_.span = handler.span;
+    Block body = handler.body;
+    network_.snapshot(body, out, true);
+    run_block({}, std::move(body), out);
+  }
+}
+
+void Network::fire_stepwise(Block& out) {
+  model::Model& model = make.model;
+  for (auto& [id, plan] : plan_.populations) {
+    auto& population = std::get<model::Population>(model[id].kind);
+    make.span = model[id].span;
+    if (!population.patch) make.pass(id, std::exchange(plan.step, {}), out);
+    if (population.firing) fire(make, id, population, out);
+    if (population.replay) replay(make, id, population, at_start_, out);
+    make.pass(id, population.after_firing, out);
+  }
+  for (const bool are_arrivals : {true, false})
+    for (const auto& [id, synapses] : synapses_)
+      synapses->handle_stepwise(
+          [&](const model::Handler& handler) { return !handler.precedes_firing && handler.is_arrival == are_arrivals; },
+          out);
+  for (const auto& [id, plan] : plan_.populations) make.pass(id, collection(id), out);
+}
+
+}  // namespace nnm::plan

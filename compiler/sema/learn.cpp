@@ -1,0 +1,210 @@
+#include "compiler/sema/learn.h"
+
+#include <algorithm>
+
+#include "compiler/model/rewrite.h"
+#include "compiler/model/traverse.h"
+#include "compiler/sema/calls.h"
+#include "compiler/sema/expressions.h"
+#include "compiler/sema/items.h"
+#include "compiler/sema/statements.h"
+#include "compiler/sema/variables.h"
+
+namespace nnm::sema {
+
+using model::ExprId;
+using model::Op;
+using model::VariableId;
+using Role = model::Variable::Role;
+
+namespace {
+
+LearningFacts& facts_of(Context& context) {
+  if (!context.learning) context.learning = std::make_shared<LearningFacts>();
+  return *context.learning;
+}
+
+VariableId variable_of(Context& context, const Operand& named) {
+  const model::Expr* leaf = &context.model[named.expr];
+  while (!leaf->operands.empty()) leaf = &context.model[leaf->operands[0]];
+  if (!named.is_assignable || leaf->type != model::Type::Real)
+    throw Reported(context
+                       .error(named.span, "not-assignable", "only a real variable has a gradient, and {} is not one",
+                              context.quote(named.span))
+                       .help("learn a member of a population or a connection, a `state` of the file, or a `var`"));
+  if (context.bound_parameters.contains(leaf->variable()))
+    throw Reported(context.error(named.span, "not-assignable", "{} follows its argument", context.quote(named.span))
+                       .help("learn what the argument is made of"));
+  return leaf->variable();
+}
+
+LearningFacts::Gradient& gradient_of(Context& context, VariableId variable, Span use) {
+  const auto [entry, is_new] = facts_of(context).gradients.try_emplace(variable);
+  if (!is_new) return entry->second;
+  model::Variable& learned = context.model[variable];
+  const Quantity own = add_variable(context, {learned.name + " gradient", use}, Role::Internal,
+                                    {model::Type::Real, context.dimensions.unknown()}, learned.rank, learned.group);
+  model::Variable& gradient = context.model[context.model[own.expr].variable()];
+  // Each element learns a value of its own, even if all start alike.
+  gradient.varies_by_element = learned.varies_by_element = learned.group.has_value();
+  return entry->second = {own, use};
+}
+
+void check_minimise(Scope& scope, const ast::Item& item, const ast::Expr& written) {
+  Context& context = scope.context;
+  LearningFacts& facts = facts_of(context);
+  if (!facts.loss) throw Reported(context.error(item.head, "misplaced", "`minimize` stands in a `learn` block"));
+  facts.has_minimised = true;
+  const Operand value = evaluate_operand(scope, written);
+  require_rank(context, value, 0, "what is minimised");
+  require_measure(context, value, {"what is minimised", facts.loss->measure});
+  if (facts.loss->measure.spelling.empty()) facts.loss->measure.spelling = value.measure.spelling;
+  scope.add(item.span,
+            model::Assign{facts.loss->expr, context.apply(Op::Add, {facts.loss->expr, as_real(context, value)})});
+}
+
+void check_learn(Scope& scope, const ast::Learn& node, Span span) {
+  Context& context = scope.context;
+  LearningFacts& facts = facts_of(context);
+  if (facts.loss) throw Reported(context.error(span, "misplaced", "a `learn` block cannot stand within another"));
+  facts.loss = add_local(scope, {"loss", span}, {model::Type::Real, context.dimensions.unknown()}, 0);
+  facts.has_minimised = false;
+  Scope inside(&scope);
+  inside.place.in_loop = false;
+  const model::Block body = check_block(inside, node.body);
+  const Quantity loss = std::exchange(facts.loss, std::nullopt).value();
+  if (!facts.has_minimised)
+    throw Reported(context.error(span, "missing-value", "this block does not say what to minimise")
+                       .help("add a line such as `minimize error`"));
+
+  model::Learn learn{span, context.model[loss.expr].variable()};
+  std::vector<Operand> variables;
+  for (const auto& written : node.variables) {
+    const Operand& named = variables.emplace_back(evaluate_operand(scope, *written));
+    const VariableId variable = variable_of(context, named);
+    const model::Expr& expr = context.model[named.expr];
+    if (expr.op != Op::Read && (expr.op != Op::Over || context.model[expr.operands[0]].op != Op::Own))
+      throw Reported(
+          context
+              .error(named.span, "wrong-kind", "only a whole variable can be learned, and {} is part of one",
+                     context.quote(named.span))
+              .help("give the neuron a `param` for it, or learn without `with` and apply `gradient` to the part"));
+    if (std::ranges::count(learn.variables, variable, &model::Learn::Learned::variable) > 0)
+      throw Reported(context.error(named.span, "given-twice", "{} is given twice", context.quote(named.span)));
+    LearningFacts::Gradient& gradient = gradient_of(context, variable, named.span);
+    gradient.is_learned = true;
+    require_measure(context, {{loss.expr, loss.measure / named.measure}, named.span},
+                    {"this variable's gradient", gradient.own.measure});
+    gradient.own.measure = loss.measure / named.measure;
+    learn.variables.push_back({variable, context.model[gradient.own.expr].variable(), named.span});
+  }
+  scope.add(span, learn);
+  scope.add(span, model::Assign{loss.expr, context.real(0)});
+  std::ranges::copy(body, std::back_inserter(*scope.place.block));
+  scope.add(span, learn);
+  if (!node.optimiser) return;
+  for (const Operand& named : variables)
+    apply_optimiser(scope, *node.optimiser, named, gradient_of(context, variable_of(context, named), span).own,
+                    loss.measure);
+}
+
+/// The way back needs each call's own variables, and what its statements overwrite.
+class Inliner {
+ public:
+  explicit Inliner(Context& context) : context_(context), model_(context.model) {}
+
+  void expand(model::Statement statement, model::Block& out) {
+    for (model::Block* inner : model::blocks_within(statement))
+      for (model::Statement& each : std::exchange(*inner, {})) expand(std::move(each), *inner);
+    model_.is_stepwise |= std::holds_alternative<model::Run>(statement.node);
+    // Outside any call, a marker is the block's own end, which a `return` has moved into a branch.
+    const bool is_inner_block = std::holds_alternative<model::Learn>(statement.node) && !open_.empty();
+    if (std::holds_alternative<model::Checkpoint>(statement.node) || is_inner_block)
+      context_.error(statement.span, "misplaced", "this cannot be done within a `learn` block");
+    const auto* call = std::get_if<model::Call>(&statement.node);
+    if (call == nullptr) return out.push_back(std::move(statement));
+    const model::Procedure& procedure = model_.procedures[call->procedure];
+    if (!open_.insert(call->procedure).second) {
+      context_
+          .error(statement.span, "not-differentiable", "`{}` calls itself, so it cannot be differentiated",
+                 procedure.name)
+          .help("call it before the `learn` block, or use a loop");
+      return;
+    }
+    std::map<ExprId, ExprId> own;
+    const auto copy = [&](VariableId variable) {
+      return own[model_.value_of(variable)] = model_.value_of(model_.add(model::Variable(model_[variable])));
+    };
+    std::ranges::for_each(procedure.locals, copy);
+    for (size_t position = 0; position < procedure.parameters.size(); ++position)
+      out.push_back({statement.span, model::Assign{copy(procedure.parameters[position]), call->arguments[position]}});
+    if (procedure.result)
+      own[model_.value_of(*procedure.result)] = call->result ? model_.value_of(*call->result) : copy(*procedure.result);
+    model::Block body = procedure.body;
+    model::Rewriter rename(model_, [&](ExprId id) { return own.contains(id) ? std::optional(own[id]) : std::nullopt; });
+    model::for_each_expression(body, [&](ExprId& expr) { expr = rename(expr); });
+    model::expand_statements(body, [&](model::Statement each, model::Block& renamed) {
+      if (auto* inner = std::get_if<model::Call>(&each.node); inner != nullptr && inner->result)
+        inner->result = model_[rename(model_.value_of(*inner->result))].variable();
+      renamed.push_back(std::move(each));
+    });
+    for (model::Statement& each : body)
+      if (++expanded_ <= most_statements) expand(std::move(each), out);
+    if (expanded_ > most_statements && open_.size() == 1)
+      context_.error(statement.span, "too-complex", "the calls in `learn` blocks expand to more than {} statements",
+                     most_statements);
+    open_.erase(call->procedure);
+  }
+
+ private:
+  static constexpr int most_statements = 100'000;
+
+  Context& context_;
+  model::Model& model_;
+  std::set<uint32_t> open_;
+  int expanded_ = 0;
+};
+
+}  // namespace
+
+bool check_learning(Scope& scope, const ast::Item& item) {
+  if (const auto* learn = item.as<ast::Learn>()) check_learn(scope, *learn, item.head);
+  const auto* minimise = as_command(item, ast::Command::Kind::Minimize);
+  if (minimise != nullptr) check_minimise(scope, item, *minimise->arguments[0]);
+  return minimise != nullptr || item.as<ast::Learn>() != nullptr;
+}
+
+Builtin gradient_builtin() {
+  const auto gradient = [](Arguments& in) -> Value {
+    const Quantity own = gradient_of(in.context, variable_of(in.context, in[0]), in.span).own;
+    return Quantity{model::retarget(in.context.model, in[0].expr, own.expr), own.measure};
+  };
+  return {"gradient", {"variable"}, 1, 1, gradient};
+}
+
+void finish_learning(Context& context) {
+  if (!context.learning) return;
+  for (const auto& [variable, gradient] : context.learning->gradients)
+    if (!gradient.is_learned)
+      context.error(gradient.first_use, "no-gradient", "no `learn` block names `{}`, so it has no gradient",
+                    context.model[variable].name);
+  Inliner inliner(context);
+  const std::function<void(model::Block&)> visit = [&](model::Block& block) {
+    std::optional<Span> open;
+    for (model::Statement& statement : std::exchange(block, {})) {
+      const bool is_marker = std::holds_alternative<model::Learn>(statement.node);
+      if (open && !is_marker) {
+        inliner.expand(std::move(statement), block);
+        continue;
+      }
+      if (is_marker) open = open ? std::nullopt : std::optional(statement.span);
+      for (model::Block* inner : model::blocks_within(statement)) visit(*inner);
+      block.push_back(std::move(statement));
+    }
+    if (open) context.error(*open, "misplaced", "`return` cannot leave a `learn` block");
+  };
+  model::for_each_protocol(context.model, visit);
+  if (context.model.is_stepwise) make_spikes_stepwise(context);
+}
+
+}  // namespace nnm::sema

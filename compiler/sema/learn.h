@@ -1,0 +1,43 @@
+// `learn` blocks, their optimisers, and the form that a network takes when gradients pass through its steps.
+#pragma once
+#include "compiler/sema/quantities.h"
+
+namespace nnm::sema {
+
+struct LearningFacts {
+  struct Gradient {
+    Quantity own;  ///< Written for one element.
+    Span first_use;
+    bool is_learned = false;
+  };
+  std::map<model::VariableId, Gradient> gradients;
+  std::optional<Quantity> loss;  ///< Of the block that is being checked.
+  bool has_minimised = false;
+  int optimisers = 0;
+};
+
+// learn.cpp
+/// Gives false for an item that is neither `learn` nor `minimize`.
+bool check_learning(Scope& scope, const ast::Item& item);
+Builtin gradient_builtin();
+/// Once all the statements are checked: puts the procedures that the blocks call in place of the calls.
+void finish_learning(Context& context);
+
+// optimiser.cpp
+/// Adds the statements that apply `use` once to `variable`, whose gradient is known.
+void apply_optimiser(Scope& scope, const ast::Expr& use, const Operand& variable, const Quantity& gradient,
+                     const Measure& loss);
+/// The size, in SI units, of the unit that a value is shown in.
+double size_of_unit(const model::Unit& unit);
+
+// count_slopes.cpp
+/// `sums` has, for each population's count of spikes, a real variable with its slope.
+void give_counts_slopes(model::Model& model, std::map<model::ExprId, model::ExprId> sums);
+
+// stepwise.cpp
+/// Makes each neuron's spikes a number in each step, and what they do at synapses a product with that number.
+void make_spikes_stepwise(Context& context);
+/// Gives spikes a slope, from the function `surrogate` as the file sees it. Needs the variables' units.
+void add_surrogates(Scope& file);
+
+}  // namespace nnm::sema
