@@ -1,6 +1,8 @@
 // Firing within the routine of a step, so that the whole step can be done again, and differentiated.
 #include <algorithm>
 
+#include "compiler/model/rewrite.h"
+#include "compiler/model/traverse.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -34,7 +36,7 @@ void fire(Composer& make, GroupId id, model::Population& population, Block& out)
 }
 
 /// Appends to `at_start` the check that no spike was due before the first step of a run.
-void replay(Composer& make, GroupId id, const model::Population& population, Block& at_start, Block& out) {
+void replay(Composer& make, GroupId id, model::Population& population, Block& at_start, Block& out) {
   model::Model& model = make.model;
   const ExprId times = model.value_of(population.replay.value().times),
                indices = model.value_of(population.replay.value().indices);
@@ -56,6 +58,29 @@ void replay(Composer& make, GroupId id, const model::Population& population, Blo
   append(out, {make.assign(sent, due), make.assign(spikes, make.real(0)),
                make.when(has_indices, {make.perform(Accumulate{make.element(spikes, {indices}), is_due})},
                          {make.assign(make.element(spikes, {make.integer(0)}), sent)})});
+  model::for_each_protocol(model, [&](Block& block) {
+    model::expand_statements(block, [&](const model::Statement& statement, Block& expanded) {
+      expanded.push_back(statement);
+      const auto* assign = std::get_if<model::Assign>(&statement.node);
+      if (assign != nullptr && model::assigned_variable(model, assign->target) == make.id(times))
+        expanded.push_back(make.assign(sent, make.real(0)));
+    });
+  });
+
+  // Handlers see the spike counted, which the runtime would do too late.
+  const ExprId own = model.value_of(population.spikes.value()), count = model.value_of(population.spike_count);
+  const ExprId whole =
+      model.expressions.intern({.op = Op::Whole,
+                                .type = Type::Int,
+                                .id = static_cast<int64_t>(model.add(model::Site{make.span, "a number of spikes"})),
+                                .operands = {own}});
+  make.pass(
+      id,
+      {make.when(make.apply(Op::Less, {make.real(0), own}),
+                 {make.assign(count, make.apply(Op::Add, {count, whole})),
+                  make.assign(model.value_of(population.last_spike), model.expressions.intern({.op = Op::Time}))})},
+      out);
+  population.spike_count = make.id(make.field(id, "announced", Type::Int));
 }
 
 }  // namespace

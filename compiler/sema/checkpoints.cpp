@@ -10,6 +10,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/known.h"
+#include "compiler/sema/learn.h"
 #include "runtime/checkpoint/contents.h"
 
 namespace nnm::sema {
@@ -62,6 +63,10 @@ void name_variables(Context& context) {
   for (const VariableId variable : model::assigned_variables(model, model.settings))
     if (model[variable].role == Role::State && !model.lasting.contains(variable))
       add(variable, model[variable].name).is_optional = true;
+  // A network is the same with or without the optimisers that trained it.
+  if (context.learning)
+    for (const VariableId state : context.learning->optimiser_states)
+      (model.lasting.contains(state) ? model.lasting.at(state) : add(state, model[state].name)).is_optional = true;
 }
 
 /// The files that `restore` names and that were there before this run.

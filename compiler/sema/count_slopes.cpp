@@ -18,8 +18,8 @@ class CountSlopes {
   void run() {
     while (add_twins()) slopes_.clear();
     model::for_each_protocol(model_, [&](model::Block& block) {
-      model::expand_statements(block,
-                               [&](model::Statement statement, model::Block& out) { keep_twin(statement, out); });
+      model::expand_statements(
+          block, [&](const model::Statement& statement, model::Block& out) { keep_twin(statement, out); });
     });
     model::Rewriter rewrite(model_, [&](ExprId id) -> std::optional<ExprId> {
       const model::Expr& expr = model_[id];
@@ -65,7 +65,7 @@ class CountSlopes {
     const auto* assign = std::get_if<model::Assign>(&statement.node);
     if (assign == nullptr) return;
     const ExprId leaf = leaf_of(assign->target);
-    if (model_[leaf].op != Op::Read || !twins_.contains(leaf)) return;
+    if (!twins_.contains(leaf)) return;
     const ExprId twin = model::retarget(model_, assign->target, twins_[leaf]);
     if (const auto value = sloped(assign->value))
       out.insert(out.end() - 1, {statement.span, model::Assign{twin, *value}});

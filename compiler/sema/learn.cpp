@@ -1,6 +1,7 @@
 #include "compiler/sema/learn.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
@@ -50,6 +51,19 @@ LearningFacts::Gradient& gradient_of(Context& context, VariableId variable, Span
   return entry->second = {own, use};
 }
 
+/// Stops before an optimiser can spoil what has been learned.
+void require_finite(Scope& scope, const Operand& named, ExprId gradient) {
+  Context& context = scope.context;
+  ExprId total = model::retarget(context.model, named.expr, gradient);
+  if (context.model[total].rank > 0)
+    total = context.model.expressions.intern(
+        {.op = Op::Reduce, .id = static_cast<int64_t>(context.site(named.span)), .number = -1, .operands = {total}});
+  const ExprId is_finite = context.apply(Op::Less, {context.apply(Op::Abs, {total}), context.real(HUGE_VAL)});
+  const model::Refuse refusal{"not-finite",
+                              "this variable's gradient is not finite, as that of `sqrt` or `log` is not at 0"};
+  scope.add(named.span, model::If{is_finite, {}, {{named.span, refusal}}});
+}
+
 void check_minimise(Scope& scope, const ast::Item& item, const ast::Expr& written) {
   Context& context = scope.context;
   LearningFacts& facts = facts_of(context);
@@ -84,11 +98,11 @@ void check_learn(Scope& scope, const ast::Learn& node, Span span) {
     const VariableId variable = variable_of(context, named);
     const model::Expr& expr = context.model[named.expr];
     if (expr.op != Op::Read && (expr.op != Op::Over || context.model[expr.operands[0]].op != Op::Own))
-      throw Reported(
-          context
-              .error(named.span, "wrong-kind", "only a whole variable can be learned, and {} is part of one",
-                     context.quote(named.span))
-              .help("give the neuron a `param` for it, or learn without `with` and apply `gradient` to the part"));
+      throw Reported(context
+                         .error(named.span, "wrong-kind", "only a whole variable can be learned, and {} is part of one",
+                                context.quote(named.span))
+                         .help("name all of it, as in `cells.tau`, or `cells.all.Leak.g_max` for a channel; to change "
+                               "only a part, learn without `with` and use `gradient`"));
     if (std::ranges::count(learn.variables, variable, &model::Learn::Learned::variable) > 0)
       throw Reported(context.error(named.span, "given-twice", "{} is given twice", context.quote(named.span)));
     LearningFacts::Gradient& gradient = gradient_of(context, variable, named.span);
@@ -102,10 +116,12 @@ void check_learn(Scope& scope, const ast::Learn& node, Span span) {
   scope.add(span, model::Assign{loss.expr, context.real(0)});
   std::ranges::copy(body, std::back_inserter(*scope.place.block));
   scope.add(span, learn);
+  const auto gradient = [&](const Operand& named) {
+    return gradient_of(context, variable_of(context, named), span).own;
+  };
+  for (const Operand& named : variables) require_finite(scope, named, gradient(named).expr);
   if (!node.optimiser) return;
-  for (const Operand& named : variables)
-    apply_optimiser(scope, *node.optimiser, named, gradient_of(context, variable_of(context, named), span).own,
-                    loss.measure);
+  for (const Operand& named : variables) apply_optimiser(scope, *node.optimiser, named, gradient(named), loss.measure);
 }
 
 /// The way back needs each call's own variables, and what its statements overwrite.

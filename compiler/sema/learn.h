@@ -13,7 +13,7 @@ struct LearningFacts {
   std::map<model::VariableId, Gradient> gradients;
   std::optional<Quantity> loss;  ///< Of the block that is being checked.
   bool has_minimised = false;
-  int optimisers = 0;
+  std::vector<model::VariableId> optimiser_states;
 };
 
 // learn.cpp

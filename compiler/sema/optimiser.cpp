@@ -33,7 +33,7 @@ class Optimiser {
         members_(rule.scope, caller.place),
         own_(context_.model[variable.expr].op == Op::Over ? context_.model[variable.expr].operands[0] : variable.expr),
         learned_(context_.model[context_.model[own_].variable()]),
-        name_(fmt::format("{} {} {}", learned_.name, rule_.name.text, ++context_.learning->optimisers)) {}
+        name_(fmt::format("{} {}", learned_.name, rule_.name.text)) {}
 
   /// They are evaluated at each update, so that a rate may follow a schedule.
   void take_arguments(std::span<const ast::Argument> arguments) {
@@ -59,13 +59,15 @@ class Optimiser {
   }
 
   void apply(ExprId gradient, double unit, double unit_of_loss) {
-    const ExprId updates = add_variable(context_, {name_ + " updates", use_}, Role::State, {}).expr;
+    const std::string owner = learned_.group ? context_.model[*learned_.group].name + "." : "";
+    const ExprId updates = add_variable(context_, {owner + name_ + " updates", use_}, Role::State, {}).expr;
+    context_.learning->optimiser_states.push_back(context_.model[updates].variable());
     caller_.add(use_, model::Assign{updates, context_.apply(Op::Add, {updates, context_.real(1)})});
     members_.define({"updates"}, Quantity{updates});
 
     model::Block body;
     members_.place = {.kind = learned_.group ? Place::Kind::Handler : Place::Kind::Statement,
-                      .stream = name_,
+                      .stream = owner + name_,
                       .element = learned_.group,
                       .block = &body};
     const Quantity w = unit == 1 ? Quantity{own_, {}, true} : add_local(members_, {"w", use_}, {}, learned_.rank);
@@ -115,6 +117,7 @@ class Optimiser {
         add_variable(context_, {name_ + " " + binding.label.name.text, binding.label.name.span},
                      learned_.group ? Role::Param : Role::State, signature, learned_.rank, learned_.group);
     context_.model[context_.model[state.expr].variable()].varies_by_element = learned_.group.has_value();
+    context_.learning->optimiser_states.push_back(context_.model[state.expr].variable());
     ExprId value = as_type(context_, first, signature.type, "this state");
     std::vector<ExprId> shape;
     for (int axis = 0; axis < learned_.rank; ++axis) shape.push_back(extent(context_, own_, axis));

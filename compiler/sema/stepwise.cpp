@@ -1,5 +1,6 @@
 // A spike that did not happen has a gradient too, so a network that learns through time cannot work by events.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
@@ -24,6 +25,7 @@ class Stepwise {
   explicit Stepwise(Context& context) : context_(context), model_(context.model), zero_(context.real(0)) {}
 
   void run() {
+    require_fixed_delays();
     for (size_t index = 0; index < model_.groups.size(); ++index)
       if (const auto id = static_cast<GroupId>(index);
           model_[id].population() != nullptr && context_.populations[id].can_fire)
@@ -45,6 +47,67 @@ class Stepwise {
  private:
   model::Population& population(GroupId id) { return std::get<model::Population>(model_[id].kind); }
 
+  bool mentions(const model::Block& code, Op op) {
+    return std::ranges::any_of(model::expressions_of(code), [&](ExprId root) {
+      return model_.expressions.contains(root, [&](const model::Expr& part) { return part.op == op; });
+    });
+  }
+
+  ExprId choose(ExprId condition, ExprId if_true, ExprId if_false) {
+    return context_.apply(Op::Select, {condition, if_true, if_false});
+  }
+
+  /// What a spike would have done need not be a number where there was none.
+  ExprId finite(ExprId value) {
+    return choose(context_.apply(Op::Less, {context_.apply(Op::Abs, {value}), context_.real(HUGE_VAL)}), value, zero_);
+  }
+
+  /// `value`, with the slope that it has if each spike adds `jump` to it.
+  ExprId with_jump(ExprId value, ExprId jump, ExprId spikes) {
+    const ExprId size = context_.apply(Op::Surrogate, {finite(jump), zero_});
+    return context_.apply(Op::Surrogate, {value, context_.apply(Op::MultiplyAdd, {spikes, size, value})});
+  }
+
+  /// Gives a slope to what a spike adds to the neuron's states. Those of its threshold are left without, as is usual,
+  /// since a reset with a slope makes the gradient noisy.
+  void add_jumps(model::Population& neurons, ExprId spikes) {
+    const model::Firing& firing = neurons.firing.value();
+    const std::vector<model::VariableId> tested = model::mentioned_variables(model_, firing.condition);
+    for (const model::Statement& statement : firing.on_spike) {
+      const auto* assign = std::get_if<Assign>(&statement.node);
+      if (assign == nullptr || model_[assign->target].op != Op::Own) continue;
+      const model::VariableId state = model_[assign->target].variable();
+      const model::Expr& sum = model_[assign->value];
+      if (model_[state].role != model::Variable::Role::State || sum.type != Type::Real ||
+          std::ranges::count(tested, state) > 0 || (sum.op != Op::Add && sum.op != Op::Subtract) ||
+          sum.operands[0] != assign->target)
+        continue;
+      const auto needs_spike = [&](const model::Expr& part) {
+        return part.op == Op::Draw || part.op == Op::Subscript ||
+               (part.op == Op::Read && model_[part.variable()].role == model::Variable::Role::Local);
+      };
+      if (model_.expressions.contains(assign->value, needs_spike)) continue;
+      const ExprId jump = context_.apply(sum.op, {zero_, sum.operands[1]});
+      neurons.after_firing.push_back({statement.span, Assign{assign->target, with_jump(assign->target, jump, spikes)}});
+    }
+  }
+
+  /// Spikes on their way are looked up by the delay, which therefore cannot change.
+  void require_fixed_delays() {
+    model::for_each_statement(model::protocol(model_), [&](const model::Statement& statement) {
+      const auto* assign = std::get_if<Assign>(&statement.node);
+      if (assign == nullptr) return;
+      const model::VariableId variable = model::assigned_variable(model_, assign->target);
+      const model::Connection* connection =
+          model_[variable].group ? model_[model_[variable].group.value()].connection() : nullptr;
+      if (connection != nullptr && connection->delay == variable && !connection->handlers.empty())
+        attempt([&] {
+          context_.refuse_unimplemented(statement.span,
+                                        "changing the delay of spikes in a model that learns through time");
+        });
+    });
+  }
+
   ExprId add_field(GroupId id, const std::string& name) {
     const ExprId own = add_internal(context_, id, {name, model_[id].span}, Type::Real);
     model_[model_[own].variable()].is_time = false;
@@ -56,15 +119,16 @@ class Stepwise {
     population(id).spikes = model_[spikes].variable();
     population(id).after_firing.push_back({model_[id].span, Assign{tally, context_.apply(Op::Add, {tally, spikes})}});
     tallies_[model_.value_of(population(id).spike_count)] = tally;
-    to_clear_[id].push_back(over(context_, id, tally));
+    if (population(id).firing) add_jumps(population(id), spikes);
   }
 
   /// Runs the handler for every synapse, scales what it sends, and keeps its changes only where there was a spike.
   model::Block gated(const model::Handler& handler, ExprId spikes, bool can_repeat) {
     model::Block body = handler.body, before, after;
+    const ExprId fired = context_.apply(Op::Less, {zero_, spikes});
     model::expand_statements(body, [&](model::Statement statement, model::Block& out) {
       if (auto* send = std::get_if<model::Send>(&statement.node))
-        send->value = context_.apply(Op::Multiply, {send->value, spikes});
+        send->value = context_.apply(Op::Multiply, {choose(fired, send->value, finite(send->value)), spikes});
       out.push_back(std::move(statement));
     });
     for (const model::VariableId variable : model::assigned_variables(model_, body)) {
@@ -74,26 +138,28 @@ class Stepwise {
                                       {model_[variable].type})
                              .expr;
       before.push_back({handler.span, Assign{old, own}});
-      after.push_back({handler.span,
-                       Assign{own, context_.apply(Op::Select, {context_.apply(Op::Less, {zero_, spikes}), own, old})}});
+      ExprId kept = choose(fired, own, old);
+      if (model_[variable].type == Type::Real) kept = with_jump(kept, context_.apply(Op::Subtract, {own, old}), spikes);
+      after.push_back({handler.span, Assign{own, kept}});
     }
-    if (!before.empty() && can_repeat)
+    if (can_repeat && (!before.empty() || mentions(body, Op::Draw)))
       after.push_back(
           {handler.span,
            model::If{context_.apply(Op::Less, {context_.real(1), spikes}),
-                     {{handler.span, model::Refuse{"not-implemented",
-                                                   "in a model that learns through time, a handler that changes its "
-                                                   "synapse can take only one spike in a step"}}}}});
+                     {{handler.span,
+                       model::Refuse{
+                           "not-implemented",
+                           "in a model that learns through time, a handler that draws random numbers or changes its "
+                           "synapse can take only one spike in a step"}}}}});
     for (model::Block* part : {&body, &after}) std::ranges::move(*part, std::back_inserter(before));
     return before;
   }
 
   void gate(GroupId id, model::Connection& connection, const model::Handler& handler) {
-    const auto sums = [](const model::Expr& part) { return part.op == Op::SynapseSum; };
-    if (handler.wait || std::ranges::any_of(model::expressions_of(handler.body),
-                                            [&](ExprId root) { return model_.expressions.contains(root, sums); }))
+    if (handler.wait || mentions(handler.body, Op::SynapseSum))
       context_.refuse_unimplemented(
-          handler.span, "handlers that wait, or that sum over synapses, in a model that learns through time");
+          handler.span,
+          "handlers that wait or sum over synapses, or spikes that go both ways, in a model that learns through time");
     const GroupId source = (handler.event == Side::Pre ? connection.source : connection.target).population;
     const model::Population& firing = population(source);
     const bool can_repeat = firing.replay || firing.firing.value().rate;

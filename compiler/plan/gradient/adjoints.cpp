@@ -177,7 +177,8 @@ std::vector<Adjoints::Share> Adjoints::shares(ExprId operation, ExprId adjoint, 
       // In a branch that was not taken, the slope may be infinite, or not exist.
       if (is_conditional && !model.expressions.constant(factor))
         amount = make.apply(Op::Select, {make.apply(Op::Equal, {adjoint, zero}), zero, amount});
-      result.push_back({operand, amount, is_conditional});
+      // The exponential of minus infinity, as of the time since a spike that never was, is such a branch too.
+      result.push_back({operand, amount, is_conditional || expr.op == Op::Exp});
     }
   }
   std::erase_if(result, [&](const Share& share) { return !is_active(share.operand); });
