@@ -157,7 +157,7 @@ Value Host::resolve_member(const Part& part, const ast::Binding& binding) {
   // `param tau = tau` takes the file's.
   Scope* beyond = part.is_enabled ? part.members->parent() : part.members;
   if (Symbol* outer = beyond->find_outside(name))
-    scope.declare(name, [&] { return part.members->value_of(*outer, name); });
+    scope.declare(name, [&, outer] { return part.members->value_of(*outer, name); });
   if (auto text = text_parameter(scope, part, binding)) return *text;
   const auto value = binding.value ? std::optional(evaluate_operand(scope, *binding.value)) : std::nullopt;
   const Role role = binding.kind == Binding::Param   ? Role::Param

@@ -45,7 +45,7 @@ TEST_P(CompiledRule, GivesTheInterpretersBitsAtAnyWidthOnAnyThreads) {
   EXPECT_EQ(first_difference(run_model(text, {.f32 = f32, .code = Code::Interpreted}), run_model(text, how)), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, CompiledRule, ::testing::Range(0, seed_count(usual_seeds) / 6));
+INSTANTIATE_TEST_SUITE_P(Seeds, CompiledRule, ::testing::Range(0, (seed_count(usual_seeds) + 5) / 6));
 
 TEST(RuleGenerator, ReachesEveryForm) {
   std::map<std::string, int> counts{{"per source", 0},
