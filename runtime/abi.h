@@ -69,6 +69,8 @@ enum class Service : uint8_t {
   Pop,            ///< Likewise, and back.
   Save,           ///< (text of a folder, text of a path from there, site).
   Restore,        ///< Likewise.
+  Multiply,       ///< (Factor, replaces, is single, copies, matrix, then for the sources and for the targets: the first
+                  ///< copy's values, their count, and the stride to the next copy's).
   Count,
 };
 
@@ -82,6 +84,9 @@ enum class NetworkService : uint8_t {
   Shuffle,      ///< (int64s, count, stream): fills them with 0 to count - 1, in an order keyed by seed, stream and now.
   AdvanceCables,  ///< (): runs, for the step that ends now, each cable kernel that `is_on_request`.
 };
+
+/// The parts of `Service::Multiply`. The matrix has a row for each source.
+enum class Factor : uint8_t { Matrix, Sources, Targets };
 
 enum class SynapseField : uint8_t { Weight, Delay, Pre, Post };
 

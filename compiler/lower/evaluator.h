@@ -31,6 +31,7 @@ struct Element {
   std::optional<Value> cell, node;  ///< Of a patch's element: the indices of the elements that it lies within.
   /// Where it is known, the first cell of the block that holds the element, and the place of its own cell there.
   std::optional<std::pair<Value, Value>> in_block;
+  std::optional<Value> copy;  ///< If set, `index` counts through all the copies, and `cell` is the place within one.
 
   /// The index for a variable, which may be of a group that the element lies within.
   Value index_for(const model::Model& model, model::VariableId variable) const;

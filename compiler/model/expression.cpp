@@ -43,6 +43,7 @@ std::string_view name(Op op) {
     case Op::Index: return "index";
     case Op::Pre: return "pre";
     case Op::Post: return "post";
+    case Op::Copy: return "copy";
     case Op::Step: return "step";
     case Op::Time: return "time";
     case Op::Dt: return "dt";

@@ -27,6 +27,7 @@ enum class Op : uint8_t {
   Index,     ///< The current element's place in its group.
   Pre,       ///< The current synapse's source, as an index into its population.
   Post,
+  Copy,  ///< Which of the network's copies the current element belongs to.
   Step,  ///< The count of steps. During a step it is already that of the step's end.
   Time,  ///< The time `number` steps after `Step`.
   Dt,
@@ -77,7 +78,7 @@ enum class Op : uint8_t {
   Steps,    ///< A duration as the nearest count of steps. Fails at site `id` if it is negative.
   Draw,     ///< A random number. Site `id` gives its distribution; the operands are the parameters, then any bounds.
   // Arrays.
-  Over,   ///< The operand at each element of group `id`. A patch's are cell by segment.
+  Over,   ///< The operand at each element of group `id`. A patch's are cell by segment. See also `copies.h`.
   At,     ///< The first operand, written for patch `id`, at the current cell's segment there that the second numbers.
   Stack,  ///< The operands along a new first axis. Site `id`, here and below, takes the blame for bad shapes.
   Subscript,  ///< An array, then an int or a `Slice` for each leading axis. The ints may be arrays.

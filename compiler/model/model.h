@@ -34,6 +34,7 @@ struct Variable {
   std::optional<VariableId> held_until;  ///< While `Step` is at most this, it ignores its equation and all input.
   bool varies_by_element = false;        ///< If not, a group stores it once.
   bool changes_while_running = false;    ///< By an equation, a handler or a connection.
+  bool varies_by_copy = false;           ///< If not, the network's copies share it.
 };
 
 struct Equation {
@@ -108,6 +109,7 @@ struct Current {
 
 struct Population {
   ExprId size;
+  std::optional<ExprId> size_of_copies;  ///< How many elements its fields have, if the network has copies.
   VariableId spike_count{};
   VariableId last_spike{};
   std::optional<Firing> firing;
@@ -186,6 +188,13 @@ struct Group {
   }
 };
 
+/// Networks side by side. The numbers read globals.
+struct Copies {
+  Span span;
+  ExprId most{};
+  ExprId active{};  ///< Only this many, the first, are seen by statements and take steps.
+};
+
 struct Model {
   Expressions expressions;
   std::deque<Variable> variables;
@@ -200,9 +209,10 @@ struct Model {
   Block statements;
   std::deque<Procedure> procedures;
   std::map<VariableId, Lasting> lasting;  ///< What a checkpoint keeps.
-  /// Whether gradients pass through its steps. Every handler of a synapse then runs at every step, and reads the
-  /// spikes.
+  /// Whether gradients pass through its steps, or it has copies. Every handler of a synapse then runs at every step,
+  /// and reads the spikes.
   bool is_stepwise = false;
+  std::optional<Copies> copies;
   Block after_restore;
 
   const Expr& operator[](ExprId id) const { return expressions[id]; }

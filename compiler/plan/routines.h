@@ -25,6 +25,7 @@ struct NeuronPass {
   Invariants invariants;
   bool is_exact = false;  ///< Whether to compute at 64 bits, whatever the precision.
   bool skips_forks = false;
+  bool is_for_each_copy = false;  ///< One after another, so that they can all add to a variable that they share.
 };
 
 /// Some of a connection's synapses.
@@ -60,6 +61,20 @@ struct SynapsePass {
   std::optional<Export> exported;
   Invariants invariants;
   bool is_exact = false;
+  bool is_for_each_copy = false;
+};
+
+/// A matrix that the copies share, and a field of each copy at either end of it. One is the product of the others.
+struct Product {
+  model::GroupId connection{};
+  model::VariableId matrix{}, at_sources{}, at_targets{};
+  runtime::Factor result{};
+  bool replaces = false;  ///< Whether to start from zero, rather than add.
+
+  model::VariableId operator[](runtime::Factor factor) const {
+    if (factor == runtime::Factor::Matrix) return matrix;
+    return factor == runtime::Factor::Sources ? at_sources : at_targets;
+  }
 };
 
 /// Runs statements for each spike that a tap shows, with `neuron` set to the one that fired.
@@ -109,7 +124,7 @@ struct SolveCable {
 };
 
 using Operation =
-    std::variant<NeuronPass, SynapsePass, ForSpikes, Request, Alias, Advance, Keep, Accumulate, SolveCable>;
+    std::variant<NeuronPass, SynapsePass, ForSpikes, Request, Alias, Advance, Keep, Accumulate, SolveCable, Product>;
 
 struct Routine {
   enum class Use : uint8_t { Setup, Occasional, EachStep };
