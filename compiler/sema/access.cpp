@@ -8,6 +8,7 @@
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/populations.h"
+#include "compiler/sema/survey.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -112,6 +113,7 @@ ExprId grid_index(Context& context, const Neurons& neurons, std::span<const Expr
 
 void report_no_member(Context& context, const ast::Name& name, std::string_view owner,
                       const std::vector<std::string>& members) {
+  if (context.survey != nullptr) context.survey->see_members(name, members);
   std::string advice = did_you_mean(name.text, members);
   if (advice.empty()) advice = fmt::format("it has `{}`", fmt::join(members, "`, `"));
   throw Reported(context.error(name.span, "unknown-member", "{} has no member `{}`", owner, name.text).help(advice));

@@ -36,6 +36,7 @@ struct GroupFacts {
 
 struct ProcedureFacts;
 struct LearningFacts;
+class Survey;
 
 /// The state of one elaboration.
 class Context {
@@ -105,6 +106,7 @@ class Context {
   std::shared_ptr<ProcedureFacts> procedures;
   std::shared_ptr<LearningFacts> learning;
   std::set<const void*> used_declarations;
+  Survey* survey = nullptr;  ///< Set only for an editor.
 
   /// How deep evaluation is now, and how much work it has done inside the outermost call of a function.
   int depth = 0;

@@ -14,6 +14,7 @@
 #include "compiler/sema/populations.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/statements.h"
+#include "compiler/sema/survey.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/validate.h"
 
@@ -35,7 +36,7 @@ std::optional<Operand> find_setting(Scope& file, const ast::Block& items, Kind k
   return value;
 }
 
-Quantity check_clock(Scope& file, const ast::Block& items) {
+Quantity check_clock(Scope& file, const ast::Block& items, int divisor) {
   Context& context = file.context;
   const Measure milliseconds = unit_measure("ms");
   const Operand dt = find_setting(file, items, Kind::Dt).value_or(Operand{{context.real(1e-4), milliseconds}});
@@ -43,6 +44,7 @@ Quantity check_clock(Scope& file, const ast::Block& items) {
   if (!is_plain) require_measure(context, dt, {"`dt`", milliseconds});
   context.model.time_unit = context.unit_now(is_plain ? Measure{} : milliseconds);
   model::SetClock clock{as_real(context, dt), context.integer(1)};
+  if (divisor != 1) clock.dt = context.apply(model::Op::Divide, {clock.dt, context.real(divisor)});
   attempt([&] {
     if (const auto seed = find_setting(file, items, Kind::Seed)) clock.seed = as_whole(context, *seed, "a seed");
   });
@@ -129,10 +131,11 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
                                       std::span<const Override> overrides, const Embedding& embedding,
                                       Interface& interface, Diagnostics& diagnostics) {
   Context context(sources, diagnostics);
+  context.survey = embedding.survey;
   Files files(context, overrides, embedding);
   Scope& file = files.declare(file_id, items, true);
   declare_host_functions(file, embedding, interface);
-  context.clock.resolve = [&] { return check_clock(file, items); };
+  context.clock.resolve = [&] { return check_clock(file, items, embedding.step_divisor); };
   attempt([&] { context.time({}); });
   const std::vector<Files::Entry> entries = files.outline(file, items);
   files.finish_parameters();
@@ -161,6 +164,7 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
   }
   check_unused(file, items);
   run_deferred_checks(context);
+  if (context.survey != nullptr) context.survey->finish(context);
   return diagnostics.empty() ? std::move(model) : std::nullopt;
 }
 

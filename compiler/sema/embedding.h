@@ -14,6 +14,7 @@
 namespace nnm::sema {
 
 class Scope;
+class Survey;
 
 /// The name of the sources that hold the host's text.
 inline constexpr const char* host_source = "<host>";
@@ -24,6 +25,10 @@ struct Embedding {
   std::vector<std::string> exposed, functions;
   std::map<std::string, std::string> imports;      ///< Text by path, to be used in place of those files.
   std::vector<std::filesystem::path> checkpoints;  ///< Those that the host may restore.
+
+  // Only NNM's own tools set these.
+  int step_divisor = 1;  ///< The model's `dt` is divided by it.
+  Survey* survey = nullptr;
 };
 
 /// What came of an `Embedding`.

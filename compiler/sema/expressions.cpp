@@ -10,6 +10,7 @@
 #include "compiler/sema/calls.h"
 #include "compiler/sema/limits.h"
 #include "compiler/sema/procedures.h"
+#include "compiler/sema/survey.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/variables.h"
 #include "compiler/syntax/unit_names.h"
@@ -296,6 +297,7 @@ Value evaluate(Scope& scope, const ast::Expr& expr) {
   const Nesting nesting(context.depth);
   check_limits(context, expr.span, context.depth);
   Value value = dispatch(scope, expr);
+  if (context.survey != nullptr) context.survey->see_expression(scope, expr, value);
   if (const auto* quantity = std::get_if<Quantity>(&value)) {
     if (context.height(quantity->expr) > deepest_expression) check_limits(context, expr.span, deepest_expression + 1);
     if (is_extreme(quantity->measure))

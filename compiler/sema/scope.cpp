@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/sema/context.h"
+#include "compiler/sema/survey.h"
 
 namespace nnm::sema {
 
@@ -57,6 +58,7 @@ Symbol* Scope::find(const ast::Name& name) {
 }
 
 const Value& Scope::value_of(Symbol& symbol, const ast::Name& use) {
+  if (context.survey != nullptr) context.survey->see_symbol(symbol, use);
   if (symbol.value) return *symbol.value;
   if (symbol.provisional && context.resolving == &symbol) return *symbol.provisional;
   if (symbol.is_resolving)
@@ -70,6 +72,7 @@ const Value& Scope::value_of(Symbol& symbol, const ast::Name& use) {
   context.resolving = outer;
   symbol.is_resolving = false;
   if (!symbol.value) throw Reported();
+  if (context.survey != nullptr) context.survey->see_symbol(symbol, use);
   return *symbol.value;
 }
 

@@ -14,6 +14,10 @@ Tokens filtered_tokens(Span span, Content content, Reporter& reporter) {
   return mark_items(tokens, content, reporter);
 }
 
+Span whole_of(const Sources& sources, FileId file) {
+  return {file, 0, static_cast<uint32_t>(sources.text(file).size())};
+}
+
 /// ANTLR's tokens carry only a type; their index leads back to ours.
 std::vector<std::unique_ptr<antlr4::Token>> antlr_tokens(const Tokens& tokens) {
   std::vector<std::unique_ptr<antlr4::Token>> result;
@@ -44,10 +48,23 @@ Result parse(const Sources& sources, Span span, Content content, Diagnostics& di
 }  // namespace
 
 std::optional<ast::Block> parse_file(const Sources& sources, FileId file, Diagnostics& diagnostics) {
-  const Span whole{file, 0, static_cast<uint32_t>(sources.text(file).size())};
   return parse<std::optional<ast::Block>>(
-      sources, whole, Content::Items, diagnostics,
+      sources, whole_of(sources, file), Content::Items, diagnostics,
       [](Parser& parser, TreeBuilder& builder) { return builder.items(parser.file()->items()); });
+}
+
+ast::Block parse_leniently(const Sources& sources, FileId file) {
+  Diagnostics ignored;
+  ast::Block items;
+  parse<bool>(sources, whole_of(sources, file), Content::Items, ignored, [&](Parser& parser, TreeBuilder& builder) {
+    items = builder.items(parser.file()->items());
+    return true;
+  });
+  return items;
+}
+
+std::vector<std::string> all_keywords() {
+  return keywords([](TokenType) { return true; });
 }
 
 ast::ExprPtr parse_expression(const Sources& sources, Span span, Diagnostics& diagnostics) {

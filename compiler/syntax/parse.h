@@ -18,8 +18,14 @@ constexpr int max_tree_depth = 2000;
 /// Parses a whole file. Gives nothing if it has syntax errors, after reporting each of them once.
 std::optional<ast::Block> parse_file(const Sources& sources, FileId file, Diagnostics& diagnostics);
 
+/// For a file that is being typed: its items, less those that the grammar cannot match.
+ast::Block parse_leniently(const Sources& sources, FileId file);
+
 /// Parses text that must be one expression, such as the value of `--set`. Gives null after an error.
 ast::ExprPtr parse_expression(const Sources& sources, Span span, Diagnostics& diagnostics);
+
+/// Every word that is a keyword somewhere.
+std::vector<std::string> all_keywords();
 
 /// The tree as indented text, for `nnmc emit --stage ast`.
 std::string print(const ast::Block& file);
