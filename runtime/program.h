@@ -1,5 +1,6 @@
 // What the compiler tells the runtime about a model: its structure. Sizes and values are data, found in the globals.
 #pragma once
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -202,6 +203,8 @@ struct Parameter {
   Operand value;
 };
 
+struct DeviceProgram;
+
 struct Program {
   uint32_t version = abi_version;
   SlotIndex slot_count = fixed_slot_count;
@@ -229,6 +232,7 @@ struct Program {
   std::vector<Text> texts;
   std::vector<Check> checks;
   CheckpointInfo checkpoint;
+  std::shared_ptr<const DeviceProgram> device;  ///< Present if the steps are taken on a GPU.
 };
 
 }  // namespace nnm::runtime

@@ -203,6 +203,7 @@ void Simulation::run_statements() {
       state.machine.poll();
       Slot result{.integer = 0};
       call(statement, &result);
+      ++statements_done_;
     }
   });
 }

@@ -94,6 +94,8 @@ class Simulation {
   /// The two halves of `execute`, for a host that goes on in between.
   void run_statements();
   void finish();
+  /// How many of the file's statements have run to their end.
+  size_t statements_done() const { return statements_done_; }
 
   /// For a host that drives the simulation itself, and sets the floating-point mode around what it does.
   Machine& machine();
@@ -111,6 +113,7 @@ class Simulation {
  private:
   struct State;
   std::unique_ptr<State> state_;
+  size_t statements_done_ = 0;
 };
 
 }  // namespace nnm::runtime

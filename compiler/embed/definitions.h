@@ -22,11 +22,9 @@ class Definitions {
   Need of_procedure(uint32_t number) const;
   Need of_network() const { return network_; }
   /// Throws `Failure` unless the need is met.
-  void require(Need need) const {
+  void require(Need need, size_t statements_done) const {
     if (need.statements > statements_done) refuse(need.variable);
   }
-
-  size_t statements_done = 0;
 
  private:
   void include(Need& need, std::span<const model::VariableId> used) const;

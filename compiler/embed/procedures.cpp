@@ -104,7 +104,7 @@ nnm_status nnm_call(nnm_procedure* procedure, const nnm_array* arguments, size_t
     self.in_simulation_mode([&] {
       std::deque<std::vector<double>> room;
       std::vector<Slot> slots = pass(procedure->info, required(arguments, count, "arguments"), room);
-      self.definitions.require(procedure->need);
+      self.require(procedure->need);
       const auto& entry = self.compilation().lowered().entries.at(procedure->info.number);
       self.runtime->call(entry.kernel, slots.data());
       if (result == nullptr) return;

@@ -58,7 +58,7 @@ runtime::Options runtime_options(nnm_simulation& simulation, const nnm_simulatio
 void advance(nnm_simulation& self, int64_t steps) {
   if (steps < 0 || steps >= runtime::Clock::last_step - (*self.machine)[runtime::step_slot].integer)
     throw misuse("bad-duration", "a run cannot be negative, or pass the limit of 2^62 steps in all");
-  if (steps > 0) self.definitions.require(self.definitions.of_network());
+  if (steps > 0) self.require(self.definitions.of_network());
   self.machine->poll_between_steps();
   self.runtime->runner().run(steps, std::nullopt, 0);
 }
@@ -169,14 +169,7 @@ nnm_status nnm_execute(nnm_simulation* simulation) {
     if (std::exchange(self.has_executed, true))
       throw misuse("executed-twice", "the model's statements have run already", "put what is to repeat in a `proc`");
     const Timer timer(self.execute_seconds);
-    self.in_simulation_mode([&] {
-      for (const runtime::KernelIndex statement : self.compilation().program().statements) {
-        self.machine->poll();
-        runtime::Slot nothing{.integer = 0};
-        self.runtime->call(statement, &nothing);
-        ++self.definitions.statements_done;
-      }
-    });
+    self.runtime->run_statements();
   });
 }
 

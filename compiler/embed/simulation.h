@@ -72,6 +72,7 @@ struct nnm_simulation {
   nnm_simulation(nnm::embed::Variant variant, const nnm_simulation_options& given);
 
   nnm::Compilation& compilation() const { return compiled->compilation(); }
+  void require(nnm::embed::Definitions::Need need) const { definitions.require(need, runtime->statements_done()); }
 
   /// The body of a C function. Work that runs kernels does so within `in_simulation_mode`.
   template <class Work>

@@ -100,7 +100,7 @@ template <class Work>
 nnm_status enter(nnm_variable* variable, Access access, Work work) {
   if (variable == nullptr) return guard([] { refuse_null("variable"); });
   return nnm_simulation::enter(&variable->simulation, access, [&](nnm_simulation& self) {
-    self.definitions.require(variable->need);
+    self.require(variable->need);
     self.in_simulation_mode(work);
   });
 }

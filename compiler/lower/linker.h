@@ -45,6 +45,8 @@ class Linker {
   /// The slots to set to 1 when a statement assigns a variable, so that what was derived from it is made again.
   std::map<model::VariableId, std::vector<SlotIndex>> dependents;
   std::map<uint32_t, runtime::KernelIndex> procedures;  ///< Those that have a kernel so far.
+  /// The versions of routines and samples that a GPU runs, by the kernel that the host runs.
+  std::map<runtime::KernelIndex, kernel::Kernel> for_device;
   SlotIndex call_depth = new_slot();                    ///< How many calls of recursive procedures are under way.
   SlotIndex work_before_poll = new_slot();              ///< Loops and recursion count it down.
 

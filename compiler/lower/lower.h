@@ -25,6 +25,7 @@ struct Lowered {
   std::vector<Routine> routines;
   std::vector<Span> sites;
   std::map<uint32_t, Entry> entries;  ///< By the procedure's number.
+  std::optional<kernel::Kernel> steps_on_device;  ///< What each thread of a GPU runs.
 };
 
 /// `entries` are the numbers of the procedures that a host calls.

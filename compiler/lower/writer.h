@@ -58,6 +58,7 @@ class Writer : public kernel::Builder {
   Linker& linker;
   const Phase phase;
   bool in_vector_loop = false;
+  bool is_for_device = false;
 
  private:
   Value make_room(runtime::Service how, const runtime::Operand& array, const Values& extents, Span span);

@@ -108,6 +108,11 @@ std::vector<VariableId> variables_under(const Model& model, std::span<const Expr
   return found;
 }
 
+bool any_under(const Model& model, std::span<const ExprId> roots, std::initializer_list<Op> ops) {
+  return std::ranges::any_of(model.expressions.reachable(roots),
+                             [&](ExprId part) { return std::ranges::find(ops, model[part].op) != ops.end(); });
+}
+
 }  // namespace
 
 void for_each_statement(const Statement& statement, const std::function<void(const Statement&)>& visit) {
@@ -174,6 +179,14 @@ std::vector<VariableId> mentioned_variables(const Model& model, ExprId root) {
 
 std::vector<VariableId> mentioned_variables(const Model& model, const Block& block) {
   return variables_under(model, expressions_of(block));
+}
+
+bool mentions(const Model& model, ExprId root, std::initializer_list<Op> ops) {
+  return any_under(model, {&root, 1}, ops);
+}
+
+bool mentions(const Model& model, const Block& block, std::initializer_list<Op> ops) {
+  return any_under(model, expressions_of(block), ops);
 }
 
 }  // namespace nnm::model

@@ -32,4 +32,8 @@ std::vector<VariableId> assigned_variables(const Model& model, const Block& bloc
 std::vector<VariableId> mentioned_variables(const Model& model, ExprId root);
 std::vector<VariableId> mentioned_variables(const Model& model, const Block& block);
 
+/// Whether any part of an expression or a block is one of these operations.
+bool mentions(const Model& model, ExprId root, std::initializer_list<Op> ops);
+bool mentions(const Model& model, const Block& block, std::initializer_list<Op> ops);
+
 }  // namespace nnm::model

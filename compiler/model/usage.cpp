@@ -136,4 +136,8 @@ void find_usage(Model& model) {
   }
 }
 
+bool can_fire_twice(const Population& population) {
+  return population.replay || (population.firing && population.firing->rate);
+}
+
 }  // namespace nnm::model

@@ -22,4 +22,7 @@ bool changes_while_running(const Model& model, ExprId expr);
 /// If assigning this array gives every element the same value, that value, written for any one element.
 std::optional<ExprId> shared_value(const Model& model, ExprId value);
 
+/// Whether one neuron can fire more than once in a step.
+bool can_fire_twice(const Population& population);
+
 }  // namespace nnm::model

@@ -24,6 +24,11 @@ ExprId is_selected(model::Model& model, const model::Selection& selection) {
   return pool.apply(Op::And, {is_inside, pool.apply(Op::Equal, {position, pool.apply(Op::Floor, {position})})});
 }
 
+ExprId extent_of(model::Model& model, ExprId array, int axis) {
+  return model.expressions.intern(
+      {.op = Op::Extent, .type = Type::Int, .number = static_cast<double>(axis), .operands = {array}});
+}
+
 Composer::Composer(model::Model& model, NetworkPlan& plan)
     : model(model), plan(plan), unchecked_(model.add(model::Site{})) {}
 
@@ -74,6 +79,18 @@ ExprId Composer::reduce(model::Reduction reduction, ExprId array) {
 
 ExprId Composer::size_of(GroupId group) {
   return model.expressions.intern({.op = Op::Size, .type = Type::Int, .id = static_cast<int64_t>(group)});
+}
+
+ExprId Composer::checked(Op op, ExprId value, std::string subject) {
+  const model::SiteId site = model.add(model::Site{span, std::move(subject)});
+  return model.expressions.intern(
+      {.op = op, .type = Type::Int, .rank = model[value].rank, .id = static_cast<int64_t>(site), .operands = {value}});
+}
+
+ExprId Composer::whole(ExprId value, std::string subject) { return checked(Op::Whole, value, std::move(subject)); }
+
+ExprId Composer::steps(ExprId duration, std::string subject) {
+  return checked(Op::Steps, duration, std::move(subject));
 }
 
 ExprId Composer::global(std::string name, Type type, int rank) {
@@ -163,22 +180,12 @@ void Composer::hoist_invariants(Block& body, std::span<ExprId*> others, std::opt
     const model::Expr& expr = model[id];
     if (expr.op == Op::Over || expr.op == Op::Constant || expr.op == Op::Pre || expr.op == Op::Post) return id;
     if (expr.rank > 0 || !is_invariant(id)) return std::nullopt;
-    const ExprId value = local("invariant", expr.type, mentions(id, {Op::Time, Op::Step}));
+    const ExprId value = local("invariant", expr.type, model::mentions(model, id, {Op::Time, Op::Step}));
     invariants.emplace_back(this->id(value), id);
     return value;
   });
   hoist(body);
   for (ExprId* other : others) *other = hoist(*other);
-}
-
-bool Composer::mentions(ExprId expr, std::initializer_list<Op> ops) const {
-  return model.expressions.contains(
-      expr, [&](const model::Expr& part) { return std::ranges::find(ops, part.op) != ops.end(); });
-}
-
-bool Composer::mentions(const Block& block, std::initializer_list<Op> ops) const {
-  return std::ranges::any_of(model.expressions.reachable(model::expressions_of(block)),
-                             [&](ExprId part) { return std::ranges::find(ops, model[part].op) != ops.end(); });
 }
 
 }  // namespace nnm::plan

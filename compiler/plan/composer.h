@@ -21,6 +21,7 @@ inline const model::Selection& end_of(const model::Connection& connection, Side 
 }
 /// Whether the current neuron is among those of a selection.
 ExprId is_selected(model::Model& model, const model::Selection& selection);
+ExprId extent_of(model::Model& model, ExprId array, int axis = 0);
 void append(Block& block, Block more);
 
 /// Shorthand for the expressions, variables and statements that a plan adds to a model.
@@ -47,6 +48,9 @@ class Composer {
   ExprId fill(ExprId value, std::span<const ExprId> extents);
   ExprId reduce(model::Reduction reduction, ExprId array);
   ExprId size_of(GroupId group);
+  /// A real as an int, and a duration as a count of steps. `subject` is what a failure calls it.
+  ExprId whole(ExprId value, std::string subject);
+  ExprId steps(ExprId duration, std::string subject);
 
   /// A variable of no group, that changes while running.
   ExprId global(std::string name, Type type, int rank = 0);
@@ -70,14 +74,13 @@ class Composer {
   /// Replaces the parts of some code that `is_invariant` by locals, and lists them.
   void hoist_invariants(Block& body, std::span<ExprId*> others, std::optional<Side> row, Invariants& invariants);
 
-  bool mentions(ExprId expr, std::initializer_list<Op> ops) const;
-  bool mentions(const Block& block, std::initializer_list<Op> ops) const;
-
   model::Model& model;
   NetworkPlan& plan;
   Span span;  ///< Given to the statements and variables that are made.
 
  private:
+  ExprId checked(Op op, ExprId value, std::string subject);
+
   model::SiteId unchecked_;
 };
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/model/usage.h"
+#include "compiler/plan/composer.h"
 #include "compiler/plan/hoister.h"
 
 namespace nnm::plan {
@@ -20,7 +21,7 @@ ExprId unless_empty(model::Model& model, ExprId reduction) {
   if (expr.op != Op::Reduce || expr.rank > 0 || expr.type != model::Type::Real ||
       model[expr.site()].reduction == model::Reduction::Sum)
     return reduction;
-  const ExprId length = pool.intern({.op = Op::Extent, .type = model::Type::Int, .operands = {expr.operands[0]}});
+  const ExprId length = extent_of(model, expr.operands[0]);
   return pool.apply(Op::Select, {pool.apply(Op::Less, {pool.integer(0), length}), reduction,
                                  pool.real(std::numeric_limits<double>::quiet_NaN())});
 }

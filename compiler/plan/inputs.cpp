@@ -132,7 +132,8 @@ ExprId Network::input_value(VariableId input) {
         const ExprId sum = add_sum(id, flow, rest);
         ExprId term = make.apply(Op::Multiply, {at_neuron(make, factor, flow.side), sum});
         // A neuron with no synapses gets nothing, even where its factor has no value.
-        if (make.mentions(factor, {Op::Divide, Op::Power, Op::Sqrt, Op::Log, Op::Log1p, Op::Log2, Op::Log10}))
+        if (model::mentions(make.model, factor,
+                            {Op::Divide, Op::Power, Op::Sqrt, Op::Log, Op::Log1p, Op::Log2, Op::Log10}))
           term = make.apply(Op::Select, {make.apply(Op::Equal, {sum, make.real(0)}), make.real(0), term});
         total = make.apply(Op::Add, {total, term});
       }

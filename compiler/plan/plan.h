@@ -16,6 +16,7 @@ struct Options {
   Precision precision = Precision::F64;
   /// Whether to keep every equation as it is written. Tests compare with this.
   bool plain = false;
+  bool is_for_device = false;  ///< Whether a GPU takes the steps.
 };
 
 /// A variable that connections add to.
@@ -52,6 +53,7 @@ struct PopulationPlan {
 
 struct Plan {
   Precision precision = Precision::F64;
+  bool is_for_device = false;
   std::map<model::GroupId, PopulationPlan> populations;
   NetworkPlan network;
 };

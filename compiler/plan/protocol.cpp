@@ -9,7 +9,7 @@ namespace nnm::plan {
 
 bool Network::is_read_of_synapses(ExprId id) const {
   // A sum belongs to the synapses being visited unless it is within a read of all of a connection's.
-  return make.mentions(id, {Op::SynapseSum}) &&
+  return model::mentions(make.model, id, {Op::SynapseSum}) &&
          !model::any_own_part(make.model, id, [](const model::Expr& part) { return part.op == Op::SynapseSum; });
 }
 

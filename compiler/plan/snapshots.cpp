@@ -1,4 +1,5 @@
 // Code that runs for many elements reads copies of whatever belongs to others, or takes a whole array to compute.
+#include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/hoist_arrays.h"
 #include "compiler/plan/hoister.h"
@@ -30,7 +31,7 @@ class Snapshots : public Hoister {
     const bool is_whole =
         expr.op == Op::Over || is_scalar_read || picks_computed_number(expr) || needs_runtime(model_, expr);
     if (!is_whole || model::depends_on_element(model_, id) ||
-        make_.mentions(id, {Op::SynapseSum}) != network_.is_read_of_synapses(id))
+        model::mentions(make_.model, id, {Op::SynapseSum}) != network_.is_read_of_synapses(id))
       return false;
     const bool is_stored = is_of_neurons(expr) && model_[expr.operands[0]].operands.empty();
     return !is_stored || all_may_change_ || (!in_place_ && model::changes_while_running(model_, id));

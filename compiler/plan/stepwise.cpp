@@ -35,45 +35,71 @@ void fire(Composer& make, GroupId id, model::Population& population, Block& out)
                        .rate = firing.rate ? std::optional(make.real(0)) : std::nullopt};
 }
 
+/// Has `update` follow any change to the times of a `Replay`, before a step can be taken. It is kept out of the step,
+/// as all that a step assigns is taped many times.
+void follow_changes(Composer& make, ExprId times, const Block& update) {
+  model::Model& model = make.model;
+  const ExprId has_changed = make.global("times have changed", Type::Bool);
+  Block body = update;
+  body.push_back(make.assign(has_changed, make.boolean(false)));
+  const model::Statement guarded = make.when(has_changed, std::move(body));
+  model::for_each_protocol(model, [&](Block& block) {
+    bool changes = false;
+    model::expand_statements(block, [&](const model::Statement& statement, Block& expanded) {
+      if (std::holds_alternative<model::Run>(statement.node)) expanded.push_back(guarded);
+      expanded.push_back(statement);
+      const auto* assign = std::get_if<model::Assign>(&statement.node);
+      if (assign == nullptr || model::assigned_variable(model, assign->target) != make.id(times)) return;
+      expanded.push_back(make.assign(has_changed, make.boolean(true)));
+      changes = true;
+    });
+    // A host may take steps next.
+    if (changes) block.push_back(guarded);
+  });
+  append(model.initialise, update);
+}
+
 /// Appends to `at_start` the check that no spike was due before the first step of a run.
 void replay(Composer& make, GroupId id, model::Population& population, Block& at_start, Block& out) {
   model::Model& model = make.model;
   const ExprId times = model.value_of(population.replay.value().times),
                indices = model.value_of(population.replay.value().indices);
-  const ExprId steps =
-      model.expressions.intern({.op = Op::Steps,
+  const ExprId order = make.global("order of spikes", Type::Int, 1), next = make.global("replayed", Type::Int);
+  const ExprId sorted =
+      model.expressions.intern({.op = Op::Compute,
                                 .type = Type::Int,
                                 .rank = 1,
-                                .id = static_cast<int64_t>(model.add(model::Site{make.span, "the time of a spike"})),
-                                .operands = {times}});
-  const ExprId is_due = make.as_real(make.apply(Op::Equal, {steps, make.leaf(Op::Step)}));
-  const ExprId due = make.reduce(model::Reduction::Sum, is_due), sent = make.global("replayed", Type::Real);
+                                .id = static_cast<int64_t>(model.add(model::Site{make.span, "argsort"})),
+                                .number = static_cast<double>(model::ArrayFunction::Argsort),
+                                .operands = {times, make.real(0)}});
+  const ExprId place = make.element(order, {next});
+  const ExprId is_due = make.apply(
+      Op::And, {make.apply(Op::Less, {next, extent_of(model, order)}),
+                make.apply(Op::LessEqual,
+                           {make.steps(make.element(times, {place}), "the time of a spike"), make.leaf(Op::Step)})});
+  const auto for_each_due = [&](Block body) -> model::Statement {
+    return {make.span,
+            model::Loop{is_due, std::move(body), {make.assign(next, make.apply(Op::Add, {next, make.integer(1)}))}}};
+  };
+  const Block rewind{make.assign(order, sorted), make.assign(next, make.integer(0))};
+  follow_changes(make, times, rewind);
+  append(model.after_restore, rewind);
+  model.after_restore.push_back(for_each_due({}));
+
   at_start.push_back(make.refuse_unless(
-      make.apply(Op::LessEqual, {due, sent}), make.span, "not-implemented",
+      make.apply(Op::Not, {is_due}), make.span, "not-implemented",
       "in a model that learns through time, the spikes of a `Replay` must come after the start of a run"));
   const ExprId spikes = make.over(id, model.value_of(population.spikes.value()));
-  const ExprId has_indices = make.apply(
-      Op::Less,
-      {make.integer(0), model.expressions.intern({.op = Op::Extent, .type = Type::Int, .operands = {indices}})});
-  append(out, {make.assign(sent, due), make.assign(spikes, make.real(0)),
-               make.when(has_indices, {make.perform(Accumulate{make.element(spikes, {indices}), is_due})},
-                         {make.assign(make.element(spikes, {make.integer(0)}), sent)})});
-  model::for_each_protocol(model, [&](Block& block) {
-    model::expand_statements(block, [&](const model::Statement& statement, Block& expanded) {
-      expanded.push_back(statement);
-      const auto* assign = std::get_if<model::Assign>(&statement.node);
-      if (assign != nullptr && model::assigned_variable(model, assign->target) == make.id(times))
-        expanded.push_back(make.assign(sent, make.real(0)));
-    });
-  });
+  const ExprId has_indices = make.apply(Op::Less, {make.integer(0), extent_of(model, indices)});
+  const ExprId neuron = make.global("neuron", Type::Int), fired = make.element(spikes, {neuron});
+  append(out, {make.assign(spikes, make.real(0)),
+               for_each_due({make.assign(neuron, make.integer(0)),
+                             make.when(has_indices, {make.assign(neuron, make.element(indices, {place}))}),
+                             make.assign(fired, make.apply(Op::Add, {fired, make.real(1)}))})});
 
   // Handlers see the spike counted, which the runtime would do too late.
   const ExprId own = model.value_of(population.spikes.value()), count = model.value_of(population.spike_count);
-  const ExprId whole =
-      model.expressions.intern({.op = Op::Whole,
-                                .type = Type::Int,
-                                .id = static_cast<int64_t>(model.add(model::Site{make.span, "a number of spikes"})),
-                                .operands = {own}});
+  const ExprId whole = make.whole(own, "a number of spikes");
   make.pass(
       id,
       {make.when(make.apply(Op::Less, {make.real(0), own}),

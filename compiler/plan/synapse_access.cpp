@@ -18,9 +18,9 @@ ExprId Synapses::steps_of(ExprId delay) {
 void Synapses::measure_delays(Block& out) {
   for (const auto& [delay, steps] : steps_) {
     const Span span = model_[make_.id(delay)].span;
-    const model::SiteId site = model_.add(model::Site{.span = span, .subject = "a delay"});
-    const ExprId rounded = model_.expressions.intern(
-        {.op = Op::Steps, .type = Type::Int, .id = static_cast<int64_t>(site), .operands = {delay}});
+    const Span outer = std::exchange(make_.span, span);
+    const ExprId rounded = make_.steps(delay, "a delay");
+    make_.span = outer;
     const ExprId survives = make_.apply(
         Op::Or, {make_.apply(Op::Equal, {delay, make_.real(0)}), make_.apply(Op::Less, {make_.integer(0), steps})});
     Block code{make_.assign(steps, rounded),
@@ -35,9 +35,7 @@ ExprId Synapses::extreme_steps(ExprId delay, model::Reduction extreme) {
   const ExprId steps = steps_of(delay);
   if (model_[steps].op != Op::Own) return steps;
   Block nothing;
-  const ExprId found = make_.reduce(extreme, read(steps, true, nothing));
-  const ExprId whole =
-      model_.expressions.intern({.op = Op::Whole, .type = Type::Int, .id = model_[found].id, .operands = {found}});
+  const ExprId whole = make_.whole(make_.reduce(extreme, read(steps, true, nothing)), "a delay");
   return make_.apply(Op::Select,
                      {make_.apply(Op::Less, {make_.integer(0), make_.size_of(id_)}), whole, make_.integer(1)});
 }

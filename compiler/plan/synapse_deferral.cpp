@@ -33,7 +33,7 @@ std::optional<Span> Synapses::obstacle_to_deferral(const model::Handler& handler
   for (const Event& event : events_) {
     if (event.handler.event == Side::Post && (&event.handler != &handler || handler.wait || handler.is_arrival))
       return event.handler.span;
-    if (make_.mentions(event.handler.body, {Op::SynapseSum})) return event.handler.span;
+    if (model::mentions(model_, event.handler.body, {Op::SynapseSum})) return event.handler.span;
   }
   const End& sources = end(Side::Pre);
   const auto is_unknown_later = [&](const model::Expr& part) {

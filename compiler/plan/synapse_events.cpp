@@ -105,10 +105,9 @@ void Synapses::plan_routine(Event& event) {
       }
     } else if (deferral_ && body.empty()) {
       settle_row(neuron, each);
-    } else if (make_.mentions(body, {Op::SynapseSum})) {
+    } else if (model::mentions(model_, body, {Op::SynapseSum})) {
       // A sum sees the statements before it done for all the spikes of this step.
-      if (const model::Population& firing = *model_[population(side)].population();
-          firing.replay || (firing.firing && firing.firing->rate))
+      if (model::can_fire_twice(*model_[population(side)].population()))
         rounds_ = {make_.global("round", Type::Int), make_.global("rounds", Type::Int),
                    make_.over(population(side), make_.field(population(side), "spikes seen", Type::Int))};
       run_block({Domain::Kind::OfNeuron, side, neuron, 0, tap}, std::move(body), all);

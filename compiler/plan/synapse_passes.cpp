@@ -12,7 +12,7 @@ namespace nnm::plan {
 using Role = model::Variable::Role;
 
 bool Synapses::is_uniform(ExprId expr) const {
-  return !model::varies_by_element(model_, expr) && !make_.mentions(expr, {Op::SynapseSum});
+  return !model::varies_by_element(model_, expr) && !model::mentions(model_, expr, {Op::SynapseSum});
 }
 
 bool Synapses::is_occasional(const model::Statement& statement) const {
@@ -22,7 +22,8 @@ bool Synapses::is_occasional(const model::Statement& statement) const {
     return std::ranges::all_of(
         block, [](const model::Statement& each) { return std::holds_alternative<model::Refuse>(each.node); });
   };
-  return is_idle(branch->if_false) && (is_idle(branch->if_true) || make_.mentions(branch->condition, {Op::Step}));
+  return is_idle(branch->if_false) &&
+         (is_idle(branch->if_true) || model::mentions(model_, branch->condition, {Op::Step}));
 }
 
 bool Synapses::mentions_lazy(const Block& block) const {
@@ -172,7 +173,7 @@ Block Synapses::promote_locals(Block block) {
 }
 
 void Synapses::run_block(const Domain& domain, Block body, Block& out) {
-  const bool has_sums = make_.mentions(body, {Op::SynapseSum});
+  const bool has_sums = model::mentions(model_, body, {Op::SynapseSum});
   const auto assigns_local = [&](const model::Statement& statement) {
     const auto* assign = std::get_if<model::Assign>(&statement.node);
     return assign != nullptr && model_[assign->target].op == Op::Read;
@@ -207,10 +208,10 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
   for (model::Statement statement : block) {
     auto* branch = std::get_if<model::If>(&statement.node);
     auto* loop = std::get_if<model::Loop>(&statement.node);
-    const bool has_sums = make_.mentions(Block{statement}, {Op::SynapseSum});
+    const bool has_sums = model::mentions(model_, Block{statement}, {Op::SynapseSum});
     const bool is_alike =
         (branch != nullptr && is_uniform(branch->condition)) || (loop != nullptr && is_uniform(loop->condition));
-    if (loop != nullptr && (is_alike ? make_.mentions(loop->body, {Op::Draw}) : has_sums)) {
+    if (loop != nullptr && (is_alike ? model::mentions(model_, loop->body, {Op::Draw}) : has_sums)) {
       network_.diagnostics.error(statement.span, "misplaced",
                                  "in a handler with sums over synapses, a loop must repeat alike for all of them, and "
                                  "cannot draw random numbers");
@@ -237,7 +238,8 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
             spread(also, nested->if_true);
             spread(make_.apply(Op::And, {condition, make_.apply(Op::Not, {also})}), nested->if_false);
           } else {
-            flat.push_back(make_.mentions(Block{inner}, {Op::SynapseSum}) ? inner : make_.when(condition, {inner}));
+            flat.push_back(model::mentions(model_, Block{inner}, {Op::SynapseSum}) ? inner
+                                                                                   : make_.when(condition, {inner}));
           }
         }
       };

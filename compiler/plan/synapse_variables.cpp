@@ -48,7 +48,7 @@ void Synapses::place_variables() {
     // A sum in a handler must see which synapses the handler has changed so far.
     Block handlers;
     for (const model::Handler& handler : connection().handlers) append(handlers, handler.body);
-    if (make_.mentions(handlers, {Op::SynapseSum}))
+    if (model::mentions(model_, handlers, {Op::SynapseSum}))
       std::ranges::copy(model::assigned_variables(model_, handlers), std::inserter(excluded, excluded.end()));
     const std::set<VariableId> at_sources = variables_of_one_end(model_, id_, Side::Pre, excluded);
     excluded.insert(at_sources.begin(), at_sources.end());
@@ -237,7 +237,8 @@ Block Synapses::within_selection(Side side, Block code) {
   const auto is_neurons = [&](VariableId read) {
     return model_[read].group && model_[read].varies_by_element && !keeps(read) && model_[read].name != updated_name;
   };
-  if (std::ranges::none_of(model::mentioned_variables(model_, code), is_neurons) && !make_.mentions(code, {Op::Index}))
+  if (std::ranges::none_of(model::mentioned_variables(model_, code), is_neurons) &&
+      !model::mentions(model_, code, {Op::Index}))
     return code;
   return {make_.when(is_selected(model_, end_of(connection(), side)), std::move(code))};
 }

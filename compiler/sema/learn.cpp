@@ -58,10 +58,9 @@ void require_finite(Scope& scope, const Operand& named, ExprId gradient) {
   if (context.model[total].rank > 0)
     total = context.model.expressions.intern(
         {.op = Op::Reduce, .id = static_cast<int64_t>(context.site(named.span)), .number = -1, .operands = {total}});
-  const ExprId is_finite = context.apply(Op::Less, {context.apply(Op::Abs, {total}), context.real(HUGE_VAL)});
   const model::Refuse refusal{"not-finite",
                               "this variable's gradient is not finite, as that of `sqrt` or `log` is not at 0"};
-  scope.add(named.span, model::If{is_finite, {}, {{named.span, refusal}}});
+  scope.add(named.span, model::If{is_finite(context, total), {}, {{named.span, refusal}}});
 }
 
 void check_minimise(Scope& scope, const ast::Item& item, const ast::Expr& written) {
@@ -182,6 +181,10 @@ class Inliner {
 };
 
 }  // namespace
+
+ExprId is_finite(Context& context, ExprId value) {
+  return context.apply(Op::Less, {context.apply(Op::Abs, {value}), context.real(HUGE_VAL)});
+}
 
 bool check_learning(Scope& scope, const ast::Item& item) {
   if (const auto* learn = item.as<ast::Learn>()) check_learn(scope, *learn, item.head);

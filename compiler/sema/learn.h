@@ -20,6 +20,7 @@ struct LearningFacts {
 /// Gives false for an item that is neither `learn` nor `minimize`.
 bool check_learning(Scope& scope, const ast::Item& item);
 Builtin gradient_builtin();
+model::ExprId is_finite(Context& context, model::ExprId value);
 /// Once all the statements are checked: puts the procedures that the blocks call in place of the calls.
 void finish_learning(Context& context);
 

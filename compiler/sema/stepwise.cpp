@@ -1,9 +1,9 @@
 // A spike that did not happen has a gradient too, so a network that learns through time cannot work by events.
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/learn.h"
@@ -47,20 +47,12 @@ class Stepwise {
  private:
   model::Population& population(GroupId id) { return std::get<model::Population>(model_[id].kind); }
 
-  bool mentions(const model::Block& code, Op op) {
-    return std::ranges::any_of(model::expressions_of(code), [&](ExprId root) {
-      return model_.expressions.contains(root, [&](const model::Expr& part) { return part.op == op; });
-    });
-  }
-
   ExprId choose(ExprId condition, ExprId if_true, ExprId if_false) {
     return context_.apply(Op::Select, {condition, if_true, if_false});
   }
 
   /// What a spike would have done need not be a number where there was none.
-  ExprId finite(ExprId value) {
-    return choose(context_.apply(Op::Less, {context_.apply(Op::Abs, {value}), context_.real(HUGE_VAL)}), value, zero_);
-  }
+  ExprId finite(ExprId value) { return choose(is_finite(context_, value), value, zero_); }
 
   /// `value`, with the slope that it has if each spike adds `jump` to it.
   ExprId with_jump(ExprId value, ExprId jump, ExprId spikes) {
@@ -142,7 +134,7 @@ class Stepwise {
       if (model_[variable].type == Type::Real) kept = with_jump(kept, context_.apply(Op::Subtract, {own, old}), spikes);
       after.push_back({handler.span, Assign{own, kept}});
     }
-    if (can_repeat && (!before.empty() || mentions(body, Op::Draw)))
+    if (can_repeat && (!before.empty() || model::mentions(model_, body, {Op::Draw})))
       after.push_back(
           {handler.span,
            model::If{context_.apply(Op::Less, {context_.real(1), spikes}),
@@ -156,13 +148,13 @@ class Stepwise {
   }
 
   void gate(GroupId id, model::Connection& connection, const model::Handler& handler) {
-    if (handler.wait || mentions(handler.body, Op::SynapseSum))
+    if (handler.wait || model::mentions(model_, handler.body, {Op::SynapseSum}))
       context_.refuse_unimplemented(
           handler.span,
           "handlers that wait or sum over synapses, or spikes that go both ways, in a model that learns through time");
     const GroupId source = (handler.event == Side::Pre ? connection.source : connection.target).population;
     const model::Population& firing = population(source);
-    const bool can_repeat = firing.replay || firing.firing.value().rate;
+    const bool can_repeat = model::can_fire_twice(firing);
     const Neurons end = neuron_at(context_, source, handler.event == Side::Pre ? Op::Pre : Op::Post, handler.span);
     const ExprId own = model_.value_of(firing.spikes.value());
     model::Handler now = handler;

@@ -12,9 +12,7 @@ using Extents = std::vector<ExprId>;
 
 Extents extents_of(model::Model& model, ExprId array) {
   Extents extents;
-  for (int axis = 0; axis < model[array].rank; ++axis)
-    extents.push_back(model.expressions.intern(
-        {.op = Op::Extent, .type = Type::Int, .number = static_cast<double>(axis), .operands = {array}}));
+  for (int axis = 0; axis < model[array].rank; ++axis) extents.push_back(extent_of(model, array, axis));
   return extents;
 }
 

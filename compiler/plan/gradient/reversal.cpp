@@ -225,11 +225,6 @@ class Reversal {
                  length = number("piece");
     const ExprId root =
         make_.apply(Op::Ceil, {make_.apply(Op::Sqrt, {make_.as_real(make_.apply(Op::Subtract, {end, now}))})});
-    const ExprId whole = model_.expressions.intern(
-        {.op = Op::Whole,
-         .type = Type::Int,
-         .id = static_cast<int64_t>(model_.add(model::Site{statement.span, "a number of steps"})),
-         .operands = {root}});
 
     Sweeps piece = *state_routines_;
     append(piece.forward,
@@ -243,7 +238,8 @@ class Reversal {
     for (const Block* sweep : {&step.forward, &step.back})
       append(piece.back, make_.count(number("step"), length, *sweep));
 
-    Sweeps sweeps{{make_.assign(end, make_.apply(Op::Add, {now, run.steps})), make_.assign(longest, whole)}};
+    Sweeps sweeps{{make_.assign(end, make_.apply(Op::Add, {now, run.steps})),
+                   make_.assign(longest, make_.whole(root, "a number of steps"))}};
     chain(sweeps, counted(make_.apply(Op::Less, {now, end}), std::move(piece)));
     return sweeps;
   }
