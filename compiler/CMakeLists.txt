@@ -25,6 +25,7 @@ set_source_files_properties(embed/model.cpp PROPERTIES COMPILE_DEFINITIONS NNM_V
 set_source_files_properties(embed/values.cpp PROPERTIES COMPILE_OPTIONS -O3)
 nnm_library(ship ship nnm_embed)
 nnm_library(cli nnmc nnm_ship CLI11::CLI11)
+nnm_library(tools tools nnm_cli)
 
 # A shared library that exports the C interface and nothing else.
 function(nnm_shared_library target)
@@ -49,7 +50,7 @@ add_library(nnm_without_llvm OBJECT shell/without_llvm.cpp)
 nnm_make_embeddable(nnm_without_llvm)
 target_link_libraries(nnm_without_llvm PRIVATE nnm_embed)
 nnm_shared_library(nnm_library_shell $<TARGET_OBJECTS:nnm_without_llvm>)
-add_executable(nnm_program_shell $<TARGET_OBJECTS:nnm_without_llvm> $<TARGET_OBJECTS:nnm_cli>)
+add_executable(nnm_program_shell $<TARGET_OBJECTS:nnm_without_llvm> $<TARGET_OBJECTS:nnm_cli> shell/without_tools.cpp)
 target_link_libraries(nnm_program_shell PRIVATE nnm_cli)
 foreach(kind program library)
   set(folder ${PROJECT_BINARY_DIR}/libexec/nnm)
@@ -61,7 +62,7 @@ endforeach()
 
 add_executable(nnmc $<TARGET_OBJECTS:nnm_cli>)
 add_executable(nnm::nnmc ALIAS nnmc)
-target_link_libraries(nnmc PRIVATE nnm_cli)
+target_link_libraries(nnmc PRIVATE nnm_tools)
 add_dependencies(nnmc nnm_program_shell nnm_library_shell)
 # Relocating LLVM's tables would take a tenth of the time to the first step.
 target_link_options(nnmc PRIVATE -no-pie)

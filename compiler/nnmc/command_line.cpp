@@ -1,13 +1,11 @@
-#include <fmt/format.h>
+#include "compiler/nnmc/command_line.h"
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
 #include "compiler/diagnostics/diagnostics.h"
 #include "compiler/embed/bundle.h"
-#include "compiler/nnmc/command.h"
 
 namespace nnm::cli {
 namespace {
@@ -38,20 +36,6 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Choice& chosen, 
       ->type_name(fmt::to_string(fmt::join(words, "|")));
 }
 
-/// CLI11's own conversion would read `010` as octal.
-template <class Target>
-CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, const std::string& description,
-                       int64_t least, int64_t most) {
-  const auto take = [=, &target](const std::string& given) {
-    const auto value = read_count(given, least, most);
-    if (!value)
-      throw CLI::ValidationError(
-          fmt::format("{} takes a whole number from {} to {}, not `{}`", name, least, most, given));
-    target = *value;
-  };
-  return app.add_option_function<std::string>(name, take, description)->type_name("N");
-}
-
 CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<std::string>& list, const std::string& kind,
                       const std::string& description) {
   return app.add_option(name, list, description)->type_name(kind)->allow_extra_args(false);
@@ -76,16 +60,6 @@ void add_options(CLI::App& app, Command& command, Action action) {
   if (action != Action::Check) add_count(app, "--threads", command.threads, "Default: as many as pay", 1, most_threads);
   if (action != Action::Explain) app.add_flag("--json", command.json, "Make standard output one JSON object");
   if (action == Action::Run) add_run_options(app, command);
-}
-
-CLI::App& add_action(CLI::App& app, Command& command, Action action, const std::string& name,
-                     const std::string& description) {
-  CLI::App& sub = *app.add_subcommand(name, description);
-  sub.callback([&command, action] { command.action = action; });
-  const auto is_named = [](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; };
-  sub.add_option("model", command.model, "The model file")->required()->type_name("FILE")->check(is_named);
-  add_options(sub, command, action);
-  return sub;
 }
 
 void add_build(CLI::App& app, Command& command) {
@@ -122,6 +96,7 @@ void add_actions(CLI::App& app, Command& command) {
               {"ptx", std::nullopt}})
       ->required();
   add_build(app, command);
+  add_tools(app, command);
 }
 
 /// A program that `nnmc build` made is `nnmc run` for its one model.
@@ -137,23 +112,32 @@ void add_built_options(CLI::App& app, Command& command, const embed::Bundle& bun
 }
 
 /// Lets `nnmc model.nnm` stand for `nnmc run model.nnm`.
-void imply_run(std::vector<std::string>& words) {
-  const std::vector<std::string> known{"run", "check", "explain", "emit", "build", "-h", "--help", "--version"};
+void imply_run(const CLI::App& app, std::vector<std::string>& words) {
+  std::vector<std::string> known;
+  for (const CLI::App* action : app.get_subcommands(nullptr)) known.push_back(action->get_name());
+  const std::string list = fmt::format("the commands are {}", fmt::join(known, ", "));
+  known.insert(known.end(), {"-h", "--help", "--version"});
   if (words.empty()) words.emplace_back("--help");
   const std::string& first = words.front();
   if (std::ranges::find(known, first) != known.end()) return;
-  for (const char* planned : {"report", "import", "format", "lsp"})
-    if (first == planned) throw unimplemented(fmt::format("`nnmc {}`", first));
   std::error_code ignored;
   if (first.find_first_of("./-") == std::string::npos && !std::filesystem::exists(first, ignored))
     throw CLI::ValidationError(fmt::format("`{}` is neither a command nor a file; {}", first,
-                                           did_you_mean(first, known).empty()
-                                               ? "the commands are run, check, explain, emit and build"
-                                               : did_you_mean(first, known)));
+                                           did_you_mean(first, known).empty() ? list : did_you_mean(first, known)));
   words.insert(words.begin(), "run");
 }
 
 }  // namespace
+
+CLI::App& add_action(CLI::App& app, Command& command, Action action, const std::string& name,
+                     const std::string& description) {
+  CLI::App& sub = *app.add_subcommand(name, description);
+  sub.callback([&command, action] { command.action = action; });
+  const auto is_named = [](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; };
+  sub.add_option("model", command.model, "The model file")->required()->type_name("FILE")->check(is_named);
+  add_options(sub, command, action);
+  return sub;
+}
 
 std::optional<int64_t> read_count(std::string_view text, int64_t least, int64_t most) {
   int64_t value = 0;
@@ -174,7 +158,7 @@ std::variant<Command, ExitStatus> parse_command_line(int count, char** words) {
   built != nullptr ? add_built_options(app, command, built->bundle) : add_actions(app, command);
   try {
     std::vector<std::string> arguments(words + 1, words + count);
-    if (built == nullptr) imply_run(arguments);
+    if (built == nullptr) imply_run(app, arguments);
     std::ranges::reverse(arguments);
     app.parse(arguments);
     return command;

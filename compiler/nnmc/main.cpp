@@ -55,11 +55,9 @@ void show_errors(const Command& command, std::span<const Error::Diagnostic> erro
   if (command.json) write_text(stdout, json_text({{"errors", describe(errors)}}) + "\n");
 }
 
-/// Some mistakes show only when the network is built, which for a large one is not worth the wait.
 void check_network(const Command& command, const Model& model) {
-  constexpr double most_bytes_to_build = 64e6;
   Simulation simulation(model, {.seed = command.seed});
-  if (simulation.summary().bytes <= most_bytes_to_build) simulation.build();
+  if (simulation.summary().bytes <= most_bytes_to_check) simulation.build();
 }
 
 /// Leaves at once: tearing down LLVM and the network would only keep the user waiting.
@@ -72,6 +70,7 @@ void check_network(const Command& command, const Model& model) {
 }
 
 [[noreturn]] void act(const Command& command) {
+  if (command.action == Action::Tool) leave(command.tool(command));
   const Stopwatch watch;
   if (command.action == Action::Emit) {
     write_text(stdout, emit(command.model, command.stage, options_of(command)));
