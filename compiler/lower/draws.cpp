@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "compiler/kernel/maths.h"
@@ -63,8 +64,13 @@ Value Evaluator::draw(const model::Expr& expr, const Frame& frame, std::optional
     const auto execution = executions_.find(expr.site());
     key.occasion = execution != executions_.end() ? execution->second : out.step();
   }
+  const auto key_by = [&](Value pass) { key.element = key.element * position_spread + pass * pass_spread; };
+  // See `plan/keyed_draws.h`.
+  const auto first_pass = operands.end() - static_cast<ptrdiff_t>(expr.number);
+  std::for_each(first_pass, operands.end(), key_by);
+  operands.erase(first_pass, operands.end());
   if (site.renewal == Renewal::EachExecution && frame.element && frame.element->registers != nullptr)
-    for (const Value passes : loop_passes) key.element = key.element * position_spread + out.get(passes) * pass_spread;
+    for (const Value passes : loop_passes) key_by(out.get(passes));
 
   const size_t count = operands.size() - (site.bounded ? 2 : 0);
   const Value a = operands[0];

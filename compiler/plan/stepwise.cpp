@@ -3,6 +3,8 @@
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
+#include "compiler/plan/keyed_draws.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -109,6 +111,28 @@ void replay(Composer& make, GroupId id, model::Population& population, Block& at
   population.spike_count = make.id(make.field(id, "announced", Type::Int));
 }
 
+/// The loop of a handler that takes the spikes of a step one by one. Its counter is no local, unlike the user's.
+model::Loop* find_rounds(const model::Model& model, Block& body) {
+  auto* loop = body.size() == 2 ? std::get_if<model::Loop>(&body.back().node) : nullptr;
+  if (loop == nullptr) return nullptr;
+  const auto* start = std::get_if<model::Assign>(&body.front().node);
+  const bool is_shared = start != nullptr && model[start->target].op == Op::Read &&
+                         model[model[start->target].variable()].role != model::Variable::Role::Local;
+  return is_shared ? loop : nullptr;
+}
+
+/// Holds wherever a test of what synapses read from their neurons holds for one of them. It visits no synapse.
+ExprId may_hold_for_any(Composer& make, ExprId test) {
+  model::Model& model = make.model;
+  const ExprId for_all = model::Rewriter(model, [&](ExprId id) -> std::optional<ExprId> {
+    const model::Expr& part = model[id];
+    if (part.op != Op::Subscript) return std::nullopt;
+    const ExprId array = part.operands[0], first = part.operands[1];
+    return model::varies_by_element(model, first) ? array : make.element(array, {first});
+  })(test);
+  return make.apply(Op::Less, {make.real(0), make.reduce(model::Reduction::Sum, make.as_real(for_all))});
+}
+
 }  // namespace
 
 void Synapses::handle_stepwise(const std::function<bool(const model::Handler&)>& is_due, Block& out) {
@@ -116,8 +140,24 @@ void Synapses::handle_stepwise(const std::function<bool(const model::Handler&)>&
     if (!is_due(handler)) continue;
     make_.span = handler.span;
     Block body = handler.body;
-    network_.snapshot(body, out, true);
-    run_block({}, std::move(body), out);
+    const auto visit = [&](Block code, Block& into) {
+      network_.snapshot(code, into, true);
+      run_block({}, std::move(code), into);
+    };
+    model::Loop* rounds = find_rounds(model_, body);
+    if (rounds == nullptr) {
+      visit(std::move(body), out);
+      continue;
+    }
+    if (rounds->body.empty()) continue;
+    // Only a loop around a pass can be undone, however often it repeats. A routine hides it from the draws.
+    key_draws(model_, rounds->body, std::get<model::Assign>(body.front().node).target);
+    Block round;
+    visit(std::move(rounds->body), round);
+    rounds->body = {make_.invoke(make_.add_routine("spikes of " + group_.name, std::move(round)))};
+    rounds->condition = may_hold_for_any(make_, rounds->condition);
+    network_.fresh.ensure({make_.when(rounds->condition, {})}, out);
+    append(out, std::move(body));
   }
 }
 

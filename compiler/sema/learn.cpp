@@ -39,16 +39,49 @@ VariableId variable_of(Context& context, const Operand& named) {
   return leaf->variable();
 }
 
-LearningFacts::Gradient& gradient_of(Context& context, VariableId variable, Span use) {
-  const auto [entry, is_new] = facts_of(context).gradients.try_emplace(variable);
-  if (!is_new) return entry->second;
+void add_gradient(Context& context, VariableId variable, Span use, LearningFacts::Gradients& gradients) {
   model::Variable& learned = context.model[variable];
   const Quantity own = add_variable(context, {learned.name + " gradient", use}, Role::Internal,
                                     {model::Type::Real, context.dimensions.unknown()}, learned.rank, learned.group);
   model::Variable& gradient = context.model[context.model[own.expr].variable()];
   // Each element learns a value of its own, even if all start alike.
   gradient.varies_by_element = learned.varies_by_element = learned.group.has_value();
-  return entry->second = {own, use};
+  gradients.by_unit.push_back({own, use});
+}
+
+LearningFacts::Gradients& gradients_of(Context& context, VariableId variable, Span use) {
+  const auto [entry, is_new] = facts_of(context).gradients.try_emplace(variable);
+  if (!is_new) return entry->second;
+  entry->second.latest = add_variable(context, {"latest gradient", use}, Role::Internal, {model::Type::Int}).expr;
+  add_gradient(context, variable, use, entry->second);
+  return entry->second;
+}
+
+/// The gradient that a block works out, which `gradient` reads from here on.
+Quantity choose_gradient(Scope& scope, VariableId variable, const Measure& measure, Span use) {
+  Context& context = scope.context;
+  LearningFacts::Gradients& gradients = gradients_of(context, variable, use);
+  auto& [by_unit, present, latest] = gradients;
+  for (present = 0; !context.dimensions.unify(by_unit[present].own.measure.dimension, measure.dimension); ++present)
+    if (present + 1 == by_unit.size()) add_gradient(context, variable, use, gradients);
+  by_unit[present].is_learned = true;
+  by_unit[present].own.measure = measure;
+  scope.add(use, model::Assign{latest, context.integer(static_cast<int64_t>(present))});
+  return by_unit[present].own;
+}
+
+Value read_gradient(Arguments& in) {
+  Context& context = in.context;
+  const auto& [by_unit, present, latest] = gradients_of(context, variable_of(context, in[0]), in.span);
+  if (by_unit.size() > 1 && in.scope.place.kind == Place::Kind::Statement) {
+    const model::Refuse refusal{"unit-mismatch",
+                                "this gradient has the unit of the nearest `learn` block above, but the one that ran "
+                                "last has a loss of another unit"};
+    const ExprId is_latest = context.apply(Op::Equal, {latest, context.integer(static_cast<int64_t>(present))});
+    in.scope.add(in.span, model::If{is_latest, {}, {{in.span, refusal}}});
+  }
+  const Quantity& own = by_unit[present].own;
+  return Quantity{model::retarget(context.model, in[0].expr, own.expr), own.measure};
 }
 
 /// Stops before an optimiser can spoil what has been learned.
@@ -92,6 +125,7 @@ void check_learn(Scope& scope, const ast::Learn& node, Span span) {
 
   model::Learn learn{span, context.model[loss.expr].variable()};
   std::vector<Operand> variables;
+  std::vector<Quantity> gradients;
   for (const auto& written : node.variables) {
     const Operand& named = variables.emplace_back(evaluate_operand(scope, *written));
     const VariableId variable = variable_of(context, named);
@@ -104,23 +138,18 @@ void check_learn(Scope& scope, const ast::Learn& node, Span span) {
                                "only a part, learn without `with` and use `gradient`"));
     if (std::ranges::count(learn.variables, variable, &model::Learn::Learned::variable) > 0)
       throw Reported(context.error(named.span, "given-twice", "{} is given twice", context.quote(named.span)));
-    LearningFacts::Gradient& gradient = gradient_of(context, variable, named.span);
-    gradient.is_learned = true;
-    require_measure(context, {{loss.expr, loss.measure / named.measure}, named.span},
-                    {"this variable's gradient", gradient.own.measure});
-    gradient.own.measure = loss.measure / named.measure;
-    learn.variables.push_back({variable, context.model[gradient.own.expr].variable(), named.span});
+    const Quantity& gradient =
+        gradients.emplace_back(choose_gradient(scope, variable, loss.measure / named.measure, named.span));
+    learn.variables.push_back({variable, context.model[gradient.expr].variable(), named.span});
   }
   scope.add(span, learn);
   scope.add(span, model::Assign{loss.expr, context.real(0)});
   std::ranges::copy(body, std::back_inserter(*scope.place.block));
   scope.add(span, learn);
-  const auto gradient = [&](const Operand& named) {
-    return gradient_of(context, variable_of(context, named), span).own;
-  };
-  for (const Operand& named : variables) require_finite(scope, named, gradient(named).expr);
-  if (!node.optimiser) return;
-  for (const Operand& named : variables) apply_optimiser(scope, *node.optimiser, named, gradient(named), loss.measure);
+  for (size_t index = 0; index < variables.size(); ++index)
+    require_finite(scope, variables[index], gradients[index].expr);
+  for (size_t index = 0; node.optimiser && index < variables.size(); ++index)
+    apply_optimiser(scope, *node.optimiser, variables[index], gradients[index], loss.measure);
 }
 
 /// The way back needs each call's own variables, and what its statements overwrite.
@@ -193,20 +222,15 @@ bool check_learning(Scope& scope, const ast::Item& item) {
   return minimise != nullptr || item.as<ast::Learn>() != nullptr;
 }
 
-Builtin gradient_builtin() {
-  const auto gradient = [](Arguments& in) -> Value {
-    const Quantity own = gradient_of(in.context, variable_of(in.context, in[0]), in.span).own;
-    return Quantity{model::retarget(in.context.model, in[0].expr, own.expr), own.measure};
-  };
-  return {"gradient", {"variable"}, 1, 1, gradient};
-}
+Builtin gradient_builtin() { return {"gradient", {"variable"}, 1, 1, read_gradient}; }
 
 void finish_learning(Context& context) {
   if (!context.learning) return;
-  for (const auto& [variable, gradient] : context.learning->gradients)
-    if (!gradient.is_learned)
+  for (const auto& [variable, gradients] : context.learning->gradients)
+    if (const LearningFacts::Gradient& gradient = gradients.by_unit.front(); !gradient.is_learned)
       context.error(gradient.first_use, "no-gradient", "no `learn` block names `{}`, so it has no gradient",
                     context.model[variable].name);
+  scope_optimisers(context);
   Inliner inliner(context);
   const std::function<void(model::Block&)> visit = [&](model::Block& block) {
     std::optional<Span> open;

@@ -10,10 +10,21 @@ struct LearningFacts {
     Span first_use;
     bool is_learned = false;
   };
-  std::map<model::VariableId, Gradient> gradients;
+  /// A variable has a gradient for each unit that its losses have.
+  struct Gradients {
+    std::deque<Gradient> by_unit;
+    size_t present = 0;      ///< That of the nearest block above.
+    model::ExprId latest{};  ///< An int: that of the block that ran last.
+  };
+  struct Optimiser {
+    model::VariableId learned{};
+    std::vector<model::VariableId> states;  ///< The first counts its updates.
+  };
+  std::map<model::VariableId, Gradients> gradients;
+  std::vector<Optimiser> optimisers;
   std::optional<Quantity> loss;  ///< Of the block that is being checked.
   bool has_minimised = false;
-  std::vector<model::VariableId> optimiser_states;
+  std::vector<model::VariableId> optimiser_states;  ///< Those that a checkpoint keeps.
 };
 
 // learn.cpp
@@ -28,6 +39,8 @@ void finish_learning(Context& context);
 /// Adds the statements that apply `use` once to `variable`, whose gradient is known.
 void apply_optimiser(Scope& scope, const ast::Expr& use, const Operand& variable, const Quantity& gradient,
                      const Measure& loss);
+/// Once all the statements are checked: has the optimiser of a `var` begin and end with it.
+void scope_optimisers(Context& context);
 /// The size, in SI units, of the unit that a value is shown in.
 double size_of_unit(const model::Unit& unit);
 

@@ -2,8 +2,11 @@
 //
 // It sees plain numbers: the variable and the loss, each in the unit that it is shown in. One rate then suits variables
 // of any units.
+#include <algorithm>
 #include <cmath>
 
+#include "compiler/model/rewrite.h"
+#include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/calls.h"
@@ -61,7 +64,7 @@ class Optimiser {
   void apply(ExprId gradient, double unit, double unit_of_loss) {
     const std::string owner = learned_.group ? context_.model[*learned_.group].name + "." : "";
     const ExprId updates = add_variable(context_, {owner + name_ + " updates", use_}, Role::State, {}).expr;
-    context_.learning->optimiser_states.push_back(context_.model[updates].variable());
+    context_.learning->optimisers.push_back({context_.model[own_].variable(), {context_.model[updates].variable()}});
     caller_.add(use_, model::Assign{updates, context_.apply(Op::Add, {updates, context_.real(1)})});
     members_.define({"updates"}, Quantity{updates});
 
@@ -117,7 +120,7 @@ class Optimiser {
         add_variable(context_, {name_ + " " + binding.label.name.text, binding.label.name.span},
                      learned_.group ? Role::Param : Role::State, signature, learned_.rank, learned_.group);
     context_.model[context_.model[state.expr].variable()].varies_by_element = learned_.group.has_value();
-    context_.learning->optimiser_states.push_back(context_.model[state.expr].variable());
+    context_.learning->optimisers.back().states.push_back(context_.model[state.expr].variable());
     ExprId value = as_type(context_, first, signature.type, "this state");
     std::vector<ExprId> shape;
     for (int axis = 0; axis < learned_.rank; ++axis) shape.push_back(extent(context_, own_, axis));
@@ -140,6 +143,32 @@ class Optimiser {
 }  // namespace
 
 double size_of_unit(const model::Unit& unit) { return unit.factor * std::pow(10.0, unit.power_of_ten); }
+
+void scope_optimisers(Context& context) {
+  model::Model& model = context.model;
+  std::vector<model::VariableId> lasting = model::assigned_variables(model, model.settings);
+  std::ranges::copy(model::assigned_variables(model, model.initialise), std::back_inserter(lasting));
+  for (const LearningFacts::Optimiser& optimiser : context.learning->optimisers) {
+    if (model[optimiser.learned].group || std::ranges::count(lasting, optimiser.learned) > 0) {
+      std::ranges::copy(optimiser.states, std::back_inserter(context.learning->optimiser_states));
+      continue;
+    }
+    model::Block* home = &model.statements;
+    for (model::Procedure& procedure : model.procedures)
+      if (std::ranges::count(procedure.locals, optimiser.learned) > 0) {
+        home = &procedure.body;
+        std::ranges::copy(optimiser.states, std::back_inserter(procedure.locals));
+      }
+    // Its first assignment is its declaration.
+    bool is_declared = false;
+    model::expand_statements(*home, [&](const model::Statement& statement, model::Block& out) {
+      out.push_back(statement);
+      const auto* assign = std::get_if<model::Assign>(&statement.node);
+      if (assign != nullptr && assign->target == model.value_of(optimiser.learned) && !std::exchange(is_declared, true))
+        out.push_back({statement.span, model::Assign{model.value_of(optimiser.states.front()), context.real(0)}});
+    });
+  }
+}
 
 void apply_optimiser(Scope& scope, const ast::Expr& use, const Operand& variable, const Quantity& gradient,
                      const Measure& loss) {

@@ -1,6 +1,7 @@
 // A spike that did not happen has a gradient too, so a network that learns through time cannot work by events.
 #include <algorithm>
 
+#include "compiler/model/handlers.h"
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
@@ -32,7 +33,7 @@ class Stepwise {
         count_spikes(id);
     for (size_t index = 0; index < model_.groups.size(); ++index)
       if (auto* connection = std::get_if<model::Connection>(&model_.groups[index].kind))
-        for (const model::Handler& handler : std::exchange(connection->handlers, {}))
+        for (const model::Handler& handler : model::join_handlers(std::exchange(connection->handlers, {})))
           attempt([&] { gate(static_cast<GroupId>(index), *connection, handler); });
     model::for_each_protocol(model_, [&](model::Block& block) {
       model::expand_statements(block, [&](model::Statement statement, model::Block& out) {
@@ -115,7 +116,7 @@ class Stepwise {
   }
 
   /// Runs the handler for every synapse, scales what it sends, and keeps its changes only where there was a spike.
-  model::Block gated(const model::Handler& handler, ExprId spikes, bool can_repeat) {
+  model::Block gated(const model::Handler& handler, ExprId spikes) {
     model::Block body = handler.body, before, after;
     const ExprId fired = context_.apply(Op::Less, {zero_, spikes});
     model::expand_statements(body, [&](model::Statement statement, model::Block& out) {
@@ -134,17 +135,33 @@ class Stepwise {
       if (model_[variable].type == Type::Real) kept = with_jump(kept, context_.apply(Op::Subtract, {own, old}), spikes);
       after.push_back({handler.span, Assign{own, kept}});
     }
-    if (can_repeat && (!before.empty() || model::mentions(model_, body, {Op::Draw})))
-      after.push_back(
-          {handler.span,
-           model::If{context_.apply(Op::Less, {context_.real(1), spikes}),
-                     {{handler.span,
-                       model::Refuse{
-                           "not-implemented",
-                           "in a model that learns through time, a handler that draws random numbers or changes its "
-                           "synapse can take only one spike in a step"}}}}});
     for (model::Block* part : {&body, &after}) std::ranges::move(*part, std::back_inserter(before));
     return before;
+  }
+
+  /// The handler for those synapses where `applies`. Unless two spikes just send twice as much as one, it takes them in
+  /// rounds. The first round has the slope of their number.
+  model::Block for_each_spike(const model::Handler& handler, ExprId applies, ExprId spikes, bool can_repeat) {
+    const auto where_it_applies = [&](ExprId number) -> model::Block {
+      return {{handler.span, model::If{applies, gated(handler, number)}}};
+    };
+    const bool changes = std::ranges::any_of(model::assigned_variables(model_, handler.body),
+                                             [&](model::VariableId id) { return model_[id].group.has_value(); });
+    if (!can_repeat || (!changes && !model::mentions(model_, handler.body, {Op::Draw})))
+      return where_it_applies(spikes);
+
+    const ExprId round =
+        add_variable(context_, {"round", handler.span}, model::Variable::Role::Internal, {Type::Int}).expr;
+    model_[model_[round].variable()].changes_while_running = true;
+    const auto as_number = [&](ExprId value) { return model_.expressions.convert(value, Type::Real); };
+    const ExprId first = context_.integer(0), done = as_number(round);
+    const ExprId share =
+        context_.apply(Op::Surrogate, {as_number(context_.apply(Op::Less, {done, spikes})),
+                                       choose(context_.apply(Op::Equal, {round, first}), spikes, zero_)});
+    const ExprId goes_on = context_.apply(Op::Less, {done, context_.apply(Op::Max, {context_.real(1), spikes})});
+    const Assign next{round, context_.apply(Op::Add, {round, context_.integer(1)})};
+    return {{handler.span, Assign{round, first}},
+            {handler.span, model::Loop{goes_on, where_it_applies(share), {{handler.span, next}}}}};
   }
 
   void gate(GroupId id, model::Connection& connection, const model::Handler& handler) {
@@ -158,8 +175,12 @@ class Stepwise {
     const Neurons end = neuron_at(context_, source, handler.event == Side::Pre ? Op::Pre : Op::Post, handler.span);
     const ExprId own = model_.value_of(firing.spikes.value());
     model::Handler now = handler;
-    now.body = gated(handler, across(context_, end, own), can_repeat);
-    if (handler.event == Side::Post) return connection.handlers.push_back(std::move(now));
+    const ExprId delay = model_.value_of(connection.delay);
+    const ExprId is_delayed =
+        handler.event == Side::Pre ? context_.apply(Op::Less, {zero_, delay}) : model_.expressions.boolean(false);
+    now.body = for_each_spike(handler, context_.apply(Op::Not, {is_delayed}), across(context_, end, own), can_repeat);
+    connection.handlers.push_back(std::move(now));
+    if (handler.event == Side::Post) return;
 
     // The connection has its own copy of the spikes, which a reset of either end clears.
     const auto [sent, is_new] = copies_.try_emplace(id);
@@ -169,15 +190,11 @@ class Stepwise {
       for (const GroupId cleared : {source, connection.target.population})
         to_clear_[cleared].push_back(over(context_, source, sent->second));
     }
-    const ExprId delay = model_.value_of(connection.delay), is_delayed = context_.apply(Op::Less, {zero_, delay});
     const ExprId past =
         context_.node(Op::Past, Type::Real, 0, {over(context_, source, sent->second), end.picks[0].subscript, delay},
                       end.picks[0].site);
-    now.body = {{handler.span, model::If{is_delayed, {}, std::move(now.body)}}};
-    connection.handlers.push_back(std::move(now));
-    connection.handlers.push_back({.span = handler.span,
-                                   .precedes_firing = true,
-                                   .body = {{handler.span, model::If{is_delayed, gated(handler, past, can_repeat)}}}});
+    connection.handlers.push_back(
+        {.span = handler.span, .precedes_firing = true, .body = for_each_spike(handler, is_delayed, past, can_repeat)});
   }
 
   Context& context_;

@@ -19,7 +19,7 @@ Term slope_of_function(Term y) {
     case Op::Sqrt: return 0.5 / y;
     case Op::Exp: return y;
     case Op::Expm1: return 1 + y;
-    case Op::Exprel: return series_near_zero(x, 0.5 + x * (1.0 / 3 + 0.125 * x), (call(Op::Exp, x) - y) / x);
+    case Op::Exprel: return series_near_zero(x, 0.5 + x * (1.0 / 3 + 0.125 * x), y + (1 - y) / x);
     case Op::Bernoulli: return series_near_zero(x, -0.5 + (1.0 / 6) * x, y * (1 - y - x) / x);
     case Op::Log: return 1 / x;
     case Op::Log1p: return 1 / (1 + x);

@@ -143,7 +143,8 @@ ExprId Adjoints::slope(ExprId operation, ExprId operand) {
 
   // A draw is a fixed random number, shifted and scaled by its parameters.
   const model::Site& site = model[expr.site()];
-  const solve::Term a = result.operand(0), b = result.operand(expr.operands.size() - 1);
+  const size_t parameters = expr.operands.size() - static_cast<size_t>(expr.number);
+  const solve::Term a = result.operand(0), b = result.operand(parameters - 1);
   const auto total = [&](solve::Term for_a, solve::Term for_b) {
     return ((a == with_respect_to ? for_a : a.real(0)) + (b == with_respect_to ? for_b : a.real(0))).id();
   };
@@ -173,6 +174,7 @@ std::vector<Adjoints::Share> Adjoints::shares(ExprId operation, ExprId adjoint, 
     for (const ExprId operand : smooth_operands(operation)) {
       if (!is_active(operand) || std::ranges::count(result, operand, &Share::operand) > 0) continue;
       const ExprId factor = slope(operation, operand);
+      if (factor == zero) continue;
       ExprId amount = make.apply(Op::Multiply, {adjoint, factor});
       // In a branch that was not taken, the slope may be infinite, or not exist.
       if (is_conditional && !model.expressions.constant(factor))

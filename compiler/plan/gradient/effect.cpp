@@ -1,6 +1,7 @@
 #include "compiler/plan/gradient/effect.h"
 
 #include "compiler/model/rewrite.h"
+#include "compiler/plan/keyed_draws.h"
 
 namespace nnm::plan {
 
@@ -53,13 +54,17 @@ std::optional<Span> Effect::run(const model::Loop& loop, Span span) {
   constexpr size_t most_passes = 100;
   std::vector<std::pair<ExprId, Values>> passes;
   while (true) {
-    const ExprId condition = value(loop.condition);
+    Block test{make_.when(loop.condition, {})}, body = loop.body;
+    append(body, loop.next);
+    key_draws(make_.model, test, make_.integer(std::ssize(passes)));
+    key_draws(make_.model, body, make_.integer(std::ssize(passes) + 1));
+    const ExprId condition = value(std::get<model::If>(test.front().node).condition);
     if (make_.model.expressions.constant(condition) == 0.0) break;
     // `a and false` is not folded, as `a` may fail.
-    const model::Expr& test = make_.model[condition];
-    if (test.op == Op::And && make_.model.expressions.constant(test.operands[1]) == 0.0) break;
+    const model::Expr& both = make_.model[condition];
+    if (both.op == Op::And && make_.model.expressions.constant(both.operands[1]) == 0.0) break;
     passes.emplace_back(condition, values_);
-    if (passes.size() > most_passes || run(loop.body) || run(loop.next)) return span;
+    if (passes.size() > most_passes || run(body)) return span;
   }
   for (; !passes.empty(); passes.pop_back()) merge(passes.back().first, passes.back().second);
   return std::nullopt;

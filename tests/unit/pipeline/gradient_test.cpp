@@ -168,6 +168,40 @@ TEST(Gradient, PassesThroughWhatSpikesSend) {
                    {{"fast.w", "1e-5 mV"}, {"late.w", "1e-5 mV"}, {"late.u", "1e-6"}, {"cells.drive", "1e-5 mV"}});
 }
 
+/// Several spikes reach a synapse in most steps. A `Replay` stands for the source, as a Poisson one cannot be rewound.
+TEST(Gradient, PassesThroughBurstsAtSynapsesThatChange) {
+  for (const char* delay : {"0 ms", "0.2 ms", "0.1 ms * mod(pre.index + post.index, 3)"})
+    expect_gradients(fmt::format(R"(
+      neuron Sink {{ state g = 0; g' = -g / 3 ms }}
+      population source: Replay[2] {{ times = [1 ms] }}
+      population sinks: Sink[3]
+      connect link: source -> sinks.g {{ via Depressing; w = normal(0, 1); delay = {} }}
+      proc loss() {{
+        reset sinks, link
+        source.times = t + 0.1 ms * [1, 1, 1, 2, 4, 4, 4, 4, 5]
+        source.indices = [0, 0, 1, 1, 0, 1, 1, 1, 0]
+        run 1 ms
+        return sum(sinks.g^2)
+      }})",
+                                 delay),
+                     {{"link.w"}, {"link.u", "1e-6"}});
+}
+
+/// The loss is linear in the weights, so it is their product with the gradient if both ways draw the same numbers.
+TEST(Gradient, TheWayBackDrawsWhatEachSpikeAndEachPassOfALoopDrew) {
+  const Outcome outcome = run_model(R"(
+      neuron Sink { state g = 0 }
+      synapse Noisy { on pre { for a in 0..2 { for b in 0..2 { send normal(w, 2 * w) } } } }
+      population noise: PoissonSource[4] { rate = 20 kHz }
+      population sinks: Sink[3]
+      connect link: noise -> sinks.g { via Noisy; w = uniform(1, 2) }
+      learn link.w { run 2 ms; minimize sum(sinks.g) }
+      report loss = sum(sinks.g)
+      report product = sum(link.w * gradient(link.w)))");
+  EXPECT_GT(outcome["loss"], 1000);
+  EXPECT_NEAR(outcome["product"], outcome["loss"], 1e-12 * outcome["loss"]);
+}
+
 TEST(Gradient, ANetworkThatLearnsFiresAsOneThatDoesNot) {
   const std::string model = R"(
       population kicks: Replay[2] { times = [1 ms, 2 ms, 2 ms, 7 ms]; indices = [0, 1, 1, 0] }
@@ -176,10 +210,14 @@ TEST(Gradient, ANetworkThatLearnsFiresAsOneThatDoesNot) {
       connect kicks -> cells.v { w = 3 mV; delay = 0.5 ms }
       connect noise -> cells.v { by probability(0.5); w = 0.2 mV }
       connect link: cells -> cells.v { by indegree(4); w = 1 mV; delay = uniform(0.1 ms, 2 ms); with Stdp(w_max = 2 mV) }
+      connect noise -> cells.v { via Depressing; w = 0.3 mV; delay = 0.1 ms * mod(pre.index + post.index, 3) }
+      connect noise -> cells.v { via StochasticRelease; w = -0.1 mV; delay = 0.2 ms }
+      connect plastic: noise -> cells.v { w = 0.02 mV; with Stdp(w_max = 0.05 mV) }
       record cells.spikes
       )";
   const std::string reports =
-      "\nreport v = cells.v\nreport w = link.w\nreport times = cells.spikes.times\nreport counts = cells.spike_count\n";
+      "\nreport v = cells.v\nreport w = link.w\nreport plastic_w = plastic.w\n"
+      "report times = cells.spikes.times\nreport counts = cells.spike_count\n";
   const Outcome plain = run_model(model + "run 30 ms\nrun 20 ms" + reports);
   EXPECT_GT(plain.array("times").size(), 40U);
   EXPECT_EQ(
