@@ -109,6 +109,7 @@ void indent_continuations(Lines& lines) {
   };
   std::vector<Bracket> open;
   for (Line& line : lines) {
+    const bool is_row = line.continues || (&line != &lines.back() && (&line + 1)->continues);
     const TokenType first = line.words.empty() ? end_of_file : line.words[0].type;
     size_t& indentation = (line.words.empty() ? line.comment : line.words[0]).gap;
     if (!open.empty())
@@ -119,7 +120,7 @@ void indent_continuations(Lines& lines) {
     for (size_t index = 0; index < line.words.size(); ++index) {
       Word& word = line.words[index];
       // The rows of a table keep their padding.
-      if (line.continues && index > 0 && word.gap > 0 && word.within == Lexer::OPEN_BRACKET &&
+      if (is_row && index > 0 && word.gap > 0 && word.within == Lexer::OPEN_BRACKET &&
           line.words[index - 1].type == Lexer::COMMA)
         word.gap = std::max(word.gap, word.written_gap);
       column += word.gap + word.width;

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "compiler/syntax/parse.h"
+#include "compiler/syntax/format.h"
 #include "tests/support/run_model.h"
 
 namespace nnm::testing {
@@ -34,10 +34,11 @@ std::vector<Block> blocks_of(const std::string& page) {
   return blocks;
 }
 
-bool parses(const std::string& text) {
+/// Gives nothing if it does not parse.
+std::optional<std::string> formatted(const std::string& text) {
   Sources sources;
   Diagnostics diagnostics;
-  return syntax::parse_file(sources, sources.add("fragment", text), diagnostics) && diagnostics.empty();
+  return syntax::format(sources, "block", text, diagnostics);
 }
 
 /// What the model prints, or its error.
@@ -66,10 +67,10 @@ TEST(Docs, EveryModelRunsAndPrintsWhatThePageShows) {
     for (auto block = blocks.begin(); block != blocks.end(); ++block) {
       if (block->language != "nnm") continue;
       SCOPED_TRACE(page + ":" + std::to_string(block->line));
-      if (block->mark == "fragment") {
-        EXPECT_TRUE(parses(block->text));
-        continue;
+      if (!block->mark.starts_with("fails")) {
+        EXPECT_EQ(formatted(block->text).value_or("a syntax error"), block->text) << "see `nnmc format`";
       }
+      if (block->mark == "fragment") continue;
       if (block->mark != "continues") model = earlier_output = "";
       model += block->text;
       const std::string output = output_of(model, block->mark);

@@ -3,6 +3,7 @@
 #include <array>
 #include <random>
 
+#include "compiler/syntax/format.h"
 #include "tests/unit/syntax/parsed.h"
 
 namespace nnm::syntax {
@@ -63,6 +64,44 @@ TEST(Property, ADamagedFileGivesATreeOrErrorsThatPointIntoIt) {
     }
   }
   EXPECT_GT(accepted, 100);
+}
+
+/// Adds and removes spaces, blank lines and comments, which often leaves a file that parses.
+std::string respace(std::string text, std::mt19937& random) {
+  constexpr std::array<std::string_view, 6> fillers{" ", "   ", "\t", "\n", "\n\n\n", " # é  {\n"};
+  for (size_t edits = below(random, 30); edits > 0; --edits) {
+    const size_t at = text.find_first_of(" \n,;{}", below(random, text.size()));
+    if (at == std::string::npos) continue;
+    if (below(random, 4) == 0 && text[at] == ' ')
+      text.erase(at, 1);
+    else
+      text.insert(at + 1, fillers[below(random, text[at] == ' ' ? 3 : fillers.size())]);
+  }
+  return text;
+}
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char byte) { return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r'; });
+  return text;
+}
+
+TEST(Property, FormattingKeepsTheTreeAndTheCommentsAndASecondPassChangesNothing) {
+  std::mt19937 random(3);
+  int accepted = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const std::string spaced = respace(std::string(model), random);
+    const std::string text = trial % 2 == 0 ? spaced : mutate(spaced, random);
+    Sources sources;
+    Diagnostics errors;
+    const std::optional<std::string> tidy = format(sources, "a.nnm", text, errors);
+    ASSERT_EQ(tidy.has_value(), Parsed(text).items.has_value()) << text;
+    if (!tidy) continue;
+    ++accepted;
+    ASSERT_EQ(file(*tidy), file(text));
+    ASSERT_EQ(without_spaces(*tidy), without_spaces(text));
+    ASSERT_EQ(format(sources, "a.nnm", *tidy, errors), tidy) << text;
+  }
+  EXPECT_GT(accepted, 200);
 }
 
 TEST(Property, LosingOneClosingBracketGivesOneError) {
