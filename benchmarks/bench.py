@@ -11,6 +11,7 @@ from pathlib import Path
 
 from comparisons import STANDARD, STATIC_COMPARISONS, Settings
 from comparisons_cable import CABLE_COMPARISONS
+from comparisons_editor import compare_editor
 from comparisons_embedding import compare_embedding
 from comparisons_examples import EXAMPLE_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
@@ -20,6 +21,7 @@ from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
+COMPARISONS["editor"] = compare_editor
 COMPARISONS["embedding"] = compare_embedding
 COMPARISONS["python"] = compare_python
 COMPARISONS["sweep"] = compare_sweep

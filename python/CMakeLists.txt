@@ -25,4 +25,7 @@ endif()
 if(NNM_BUILD_TESTS)
   add_test(NAME python COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/python)
   set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR} TIMEOUT 300)
+  # These need only the packages of requirements.txt.
+  add_test(NAME editors COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/editors)
+  set_tests_properties(editors PROPERTIES ENVIRONMENT NNMC=$<TARGET_FILE:nnmc> TIMEOUT 300)
 endif()

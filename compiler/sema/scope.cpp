@@ -39,6 +39,7 @@ Symbol* Scope::find_here(const std::string& name) {
 }
 
 Symbol* Scope::find(const ast::Name& name) {
+  if (context.survey != nullptr) context.survey->see_scope(*this, name);
   for (Scope* scope = this; scope != nullptr; scope = scope->parent_) {
     Symbol* found = scope->find_here(name.text);
     if (found != nullptr) return found;

@@ -3,31 +3,30 @@
 #include "compiler/sema/cell.h"
 
 namespace nnm::sema {
-namespace {
 
-/// What a place in a cell has, beside the members of the neuron.
-std::vector<std::string> local_members(Context& context, const Value& value) {
-  const auto* neurons = std::get_if<Neurons>(&value);
-  if (neurons == nullptr || !neurons->location || !neurons->location->part.empty()) return {};
-  const CellFacts& cell = *cell_of(context, neurons->group);
-  std::vector<std::string> names = cell.local->names_here();
-  for (const Inserted& channel : cell.channels) names.push_back(channel.name);
-  return names;
+std::optional<std::string_view> Survey::prefix_in(const ast::Name& use) const {
+  if (use.span != name_.span || !use.text.ends_with(name_.text)) return std::nullopt;
+  const std::string_view prefix(use.text.data(), use.text.size() - name_.text.size());
+  return prefix.empty() || prefix.ends_with('.') ? std::optional(prefix) : std::nullopt;
 }
 
-}  // namespace
+void Survey::see_scope(Scope& scope, const ast::Name& use) {
+  const auto prefix = prefix_in(use);
+  if (!prefix || !alternatives.empty()) return;
+  for (const std::string& name : scope.visible_names())
+    if (name.starts_with(*prefix))
+      attempt([&] { alternatives.emplace(name.substr(prefix->size()), scope.find({name})->span); });
+}
 
 void Survey::see_symbol(const Symbol& symbol, const ast::Name& use) {
-  if (name_.text.empty()) return;
-  // The compiler's own look-ups borrow the spans of other names. An ion's properties are named as "ca.inside".
-  const bool is_use = use.span == name_.span && (use.text == name_.text || use.text.ends_with("." + name_.text));
-  if (!is_use && (symbol.span != name_.span || use.text != name_.text)) return;
+  const bool is_declared_here = symbol.span == name_.span && (use.text == name_.text || use.text.empty());
+  if (!prefix_in(use) && !is_declared_here) return;
   if (symbol.span != Span{}) declaration = symbol.span;
   if (!symbol.value) return;
-  if (const auto* quantity = std::get_if<Quantity>(&*symbol.value)) of_name_.push_back(quantity->measure);
+  if (const auto* quantity = std::get_if<Quantity>(&*symbol.value)) measures_.push_back(quantity->measure);
   if (const auto* function = std::get_if<const Builtin*>(&*symbol.value))
     builtin = fmt::format("{}({})", (*function)->name, fmt::join((*function)->parameters, ", "));
-  // A name from the library has no span until its file has been read.
+  // A name from the library has no span of its own.
   const auto take_closure = [&](const auto& value) {
     if constexpr (requires { value.node; }) declaration = value.node->name.span;
   };
@@ -35,20 +34,32 @@ void Survey::see_symbol(const Symbol& symbol, const ast::Name& use) {
 }
 
 void Survey::see_expression(Scope& scope, const ast::Expr& expr, const Value& value) {
-  if (subject_ == nullptr) return;
-  if (const auto* member = subject_->as<ast::Member>(); member != nullptr && &expr == member->object.get())
-    see_members(member->name, local_members(scope.context, value));
-  if (&expr != subject_) return;
-  if (const auto* quantity = std::get_if<Quantity>(&value)) of_subject_.push_back(quantity->measure);
-  if (visible.empty()) std::ranges::move(scope.visible_names(), std::inserter(visible, visible.end()));
+  const auto* member = expr.as<ast::Member>();
+  const ast::Name* name = member != nullptr ? &member->name : expr.as<ast::Name>();
+  // Some names, such as `t`, have no symbol.
+  if (const auto* quantity = std::get_if<Quantity>(&value); quantity != nullptr && name != nullptr && prefix_in(*name))
+    measures_.push_back(quantity->measure);
+
+  // Neurons, and places in a cell, have members beside those of the model.
+  Context& context = scope.context;
+  const bool is_before_dot = expr.span.file == name_.span.file && expr.span.end + 1 == name_.span.begin &&
+                             context.sources.text(expr.span.file)[expr.span.end] == '.';
+  const auto* neurons = std::get_if<Neurons>(&value);
+  if (!is_before_dot || neurons == nullptr) return;
+  if (!neurons->location) alternatives.try_emplace("spikes");
+  if (!neurons->location || !neurons->location->part.empty()) return;
+  const CellFacts& cell = *cell_of(context, neurons->group);
+  see_members(name_, cell.local->names_here());
+  for (const Inserted& channel : cell.channels) alternatives.try_emplace(channel.name);
 }
 
 void Survey::see_members(const ast::Name& missing, const std::vector<std::string>& names) {
-  if (missing.span == name_.span) members.insert(names.begin(), names.end());
+  if (!prefix_in(missing)) return;
+  for (const std::string& name : names) alternatives.try_emplace(name);
 }
 
 void Survey::finish(const Context& context) {
-  for (const Measure& measure : of_name_.empty() ? of_subject_ : of_name_) units.insert(context.unit_now(measure).name);
+  for (const Measure& measure : measures_) units.insert(context.unit_now(measure).name);
 }
 
 }  // namespace nnm::sema

@@ -24,10 +24,34 @@ void add_format(CLI::App& app, Command& command) {
   perform_with(format, command, [](const Command&) { return format_files(paths, only_checks); });
 }
 
+void add_lsp(CLI::App& app, Command& command) {
+  CLI::App& lsp = *app.add_subcommand("lsp", "Serve an editor, by the Language Server Protocol");
+  lsp.add_flag("--stdio")->description("Use standard input and output, as it always does; some editors ask");
+  perform_with(lsp, command, [](const Command&) { return serve_editor(); });
+}
+
+void add_library(CLI::App& app, Command& command) {
+  static std::string name;
+  CLI::App& library = *app.add_subcommand("library", "Print the library's reference, or the source of one entry");
+  library.add_option("name", name, "A model or a function, such as Lif")->type_name("NAME");
+  perform_with(library, command, [](const Command&) { return show_library(name); });
+}
+
+void add_converge(CLI::App& app, Command& command) {
+  static size_t seeds = 5;
+  CLI::App& sub = add_action(app, command, Command::Action::Tool, "converge",
+                             "Run a model at dt, dt/2 and dt/4, and show how each report moves");
+  add_count(sub, "--seeds", seeds, "Runs at each step, if the model draws random numbers (default: 5)", 2, 10'000);
+  perform_with(sub, command, [](const Command& given) { return converge(given, seeds); });
+}
+
 }  // namespace
 
 void add_tools(CLI::App& app, Command& command) {
+  add_converge(app, command);
   add_format(app, command);
+  add_lsp(app, command);
+  add_library(app, command);
 }
 
 }  // namespace nnm::cli

@@ -7,4 +7,13 @@ namespace nnm::cli {
 /// `-` is standard input, which goes to standard output.
 ExitStatus format_files(const std::vector<std::filesystem::path>& paths, bool only_checks);
 
+/// Speaks the Language Server Protocol on standard input and output, until the editor ends it.
+ExitStatus serve_editor();
+
+/// The reference page, or the source of the entry that is named.
+ExitStatus show_library(const std::string& name);
+
+/// A model that draws random numbers is run with this many seeds at each step.
+ExitStatus converge(const Command& command, size_t seeds);
+
 }  // namespace nnm::cli
