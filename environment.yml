@@ -24,6 +24,8 @@ dependencies:
   - eigen 3.4.*
   - fmt 9.*
   - cli11
+  - hdf5
+  - d3
   # antlr-cpp-runtime ships files of this version of GoogleTest.
   - gtest 1.11.*
   - gmock 1.11.*

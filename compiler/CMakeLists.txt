@@ -27,6 +27,20 @@ nnm_library(ship ship nnm_embed)
 nnm_library(cli nnmc nnm_ship CLI11::CLI11)
 nnm_library(tools tools nnm_cli)
 
+find_path(NNM_D3 d3-brush/dist/d3-brush.min.js PATH_SUFFIXES share/nodejs lib/node_modules/d3/node_modules
+          DOC "The folder of D3's modules, for `nnmc report`")
+file(GLOB page_files CONFIGURE_DEPENDS tools/report/page/*)
+if(NOT NNM_D3)
+  message(WARNING "D3 was not found, so this build will have no `nnmc report`.")
+endif()
+set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake)
+add_custom_command(
+  OUTPUT report_page.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/tools/report/page -DD3=${NNM_D3} -DOUTPUT=report_page.cpp
+          -P ${embed}
+  DEPENDS ${page_files} ${embed})
+target_sources(nnm_tools PRIVATE report_page.cpp)
+
 # A shared library that exports the C interface and nothing else.
 function(nnm_shared_library target)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/embed/exports.map)

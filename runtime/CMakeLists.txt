@@ -1,5 +1,18 @@
 find_package(ZLIB REQUIRED)
-nnm_library(runtime . Threads::Threads ZLIB::ZLIB)
+nnm_library(runtime . Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 file(GLOB eigen_users CONFIGURE_DEPENDS functions/eigen_*.cpp)
 get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS "-isystem;${eigen_headers}")
+
+# Only its headers are used here. The library is loaded, by its versioned name, if a model needs it.
+option(NNM_WITH_HDF5 "Read and write SONATA files, if HDF5 is found" ON)
+find_path(NNM_HDF5_HEADERS hdf5.h PATH_SUFFIXES hdf5/serial)
+find_library(NNM_HDF5_LIBRARY NAMES hdf5_serial hdf5)
+if(NNM_WITH_HDF5 AND NNM_HDF5_HEADERS AND NNM_HDF5_LIBRARY)
+  file(REAL_PATH ${NNM_HDF5_LIBRARY} hdf5_library)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" hdf5_library ${hdf5_library})
+  set_source_files_properties(sonata/hdf5.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${NNM_HDF5_HEADERS}"
+                                                         COMPILE_DEFINITIONS NNM_HDF5_LIBRARY="${hdf5_library}")
+elseif(NNM_WITH_HDF5)
+  message(WARNING "HDF5 was not found, so this build will neither read nor write SONATA files.")
+endif()

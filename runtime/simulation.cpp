@@ -266,4 +266,8 @@ const std::vector<Result>& Simulation::reports() const { return state_->reports;
 
 std::vector<std::string> Simulation::files() const { return state_->recordings.file_names(); }
 
+std::vector<Output> Simulation::outputs() const { return state_->recordings.outputs(); }
+
+const Network& Simulation::network() const { return State::existing(state_->network); }
+
 }  // namespace nnm::runtime

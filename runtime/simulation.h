@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "runtime/error.h"
+#include "runtime/output/output.h"
 #include "runtime/program.h"
 
 namespace nnm::runtime {
 
 class Machine;
+class Network;
 class Runner;
 namespace functions {
 class Call;
@@ -36,6 +38,7 @@ struct Options {
   bool plain = false;
   std::filesystem::path output_folder;  ///< Exists already. If empty, recordings go to no file.
   bool may_overwrite = true;  ///< If not, a file that is there already is kept, and the new one gets a number.
+  Format format = Format::Csv;
   const std::atomic<bool>* stop = nullptr;  ///< Once set, the simulation soon fails as interrupted.
   std::function<void(std::string_view)> on_print;
   std::function<void(const Result&)> on_report;
@@ -109,6 +112,8 @@ class Simulation {
   const std::vector<Result>& reports() const;
   /// The names of the files written, within the output folder.
   std::vector<std::string> files() const;
+  std::vector<Output> outputs() const;
+  const Network& network() const;
 
  private:
   struct State;

@@ -6,6 +6,7 @@
 #include "compiler/api/explain.h"
 #include "runtime/functions/compute.h"
 #include "runtime/schedule/runner.h"
+#include "runtime/sonata/hdf5.h"
 
 using namespace nnm;
 using namespace nnm::embed;
@@ -36,9 +37,15 @@ runtime::Options runtime_options(nnm_simulation& simulation, const nnm_simulatio
   runtime::Options options{.threads = given.threads,
                            .output_folder = given.output_folder != nullptr ? given.output_folder : "",
                            .may_overwrite = given.overwrite,
+                           .format = given.format == NNM_SONATA ? runtime::Format::Sonata : runtime::Format::Csv,
                            .stop = &simulation.is_cancelled};
   if (std::error_code ignored; !options.output_folder.empty() && !is_directory(options.output_folder, ignored))
     throw misuse("bad-option", fmt::format("there is no folder `{}`", given.output_folder));
+  try {
+    if (given.format == NNM_SONATA) runtime::hdf5::require_library();
+  } catch (const runtime::Error& error) {
+    throw misuse(error.kind, error.what(), error.advice);
+  }
   if (given.has_seed) options.seed = given.seed;
   void* const user = given.user;
   if (const auto tell = given.on_print)

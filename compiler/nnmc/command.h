@@ -23,6 +23,7 @@ struct Command {
   int threads = 0;
   std::filesystem::path out;
   bool overwrite = false;
+  nnm_format format = NNM_CSV;
   bool json = false;
   bool quiet = false;
   nnm_stage stage = NNM_STAGE_MODEL;

@@ -48,7 +48,7 @@ void add_run_options(CLI::App& app, Command& command) {
   app.add_flag("--overwrite", command.overwrite, "Replace results that are in that folder");
   app.add_flag("--quiet", command.quiet, "Show no progress and no summary");
   add_choice(app, "--device", is_default_choice, "What to run on", {{"cpu", true}, {"cuda", std::nullopt}});
-  add_choice(app, "--format", is_default_choice, "Of the recordings", {{"csv", true}, {"sonata", std::nullopt}});
+  add_choice(app, "--format", command.format, "Of the recordings", {{"csv", NNM_CSV}, {"sonata", NNM_SONATA}});
 }
 
 void add_options(CLI::App& app, Command& command, Action action) {

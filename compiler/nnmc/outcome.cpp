@@ -3,6 +3,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
 
 namespace nnm::cli {
@@ -54,8 +55,6 @@ int64_t peak_megabytes() {
 
 std::string manifest_text(const Command& command, const Model& model, std::string_view status,
                           const json::object& settings, json::object contents) {
-  // The version of the layout of `run.json` and of the files that it lists.
-  constexpr int results_format = 1;
   const nnm_item* source = nullptr;
   json::object imports;
   for (const nnm_item& item : model.items()) {

@@ -16,12 +16,11 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr const char* manifest_name = "run.json";
+constexpr const char* name_another = "name another folder with `--out`";
 
-Error cannot(std::string_view action, const fs::path& path, std::error_code cause) {
+Error cannot(std::string_view action, const fs::path& path, std::error_code cause, std::string advice = name_another) {
   return make_error(NNM_RUN_ERROR, "cannot-write",
-                    fmt::format("cannot {} `{}`: {}", action, path.string(), cause.message()),
-                    "name another folder with `--out`");
+                    fmt::format("cannot {} `{}`: {}", action, path.string(), cause.message()), std::move(advice));
 }
 
 /// Whether it is what a sweep makes for a point. A link may lead anywhere.
@@ -57,6 +56,12 @@ std::error_code replace_file(const fs::path& target, const fs::path& draft, std:
   if (!cause) fs::rename(draft, target, cause);
   if (cause) fs::remove(draft, ignored);
   return cause;
+}
+
+void write_in_folder(const fs::path& folder, const std::string& name, std::string_view text) {
+  if (const std::error_code cause = replace_file(folder / name, folder / fmt::format(".{}.part", name), text))
+    throw cannot("write", folder / name, cause,
+                 name == report_name ? "copy the results to a folder of your own" : name_another);
 }
 
 OutputFolder::OutputFolder(const Command& command, std::vector<std::string> names) : path_(command.out) {
@@ -106,20 +111,19 @@ void OutputFolder::remove_earlier_results() const {
   const boost::json::value manifest = boost::json::parse(file, ignored);
   const boost::json::value* files = manifest.find_pointer("/files", ignored);
   if (files == nullptr || !files->is_array()) return;
+  fs::remove(path_ / report_name, ignored);
   for (const boost::json::value& entry : files->get_array()) {
     const fs::path listed = entry.is_string() ? entry.get_string().c_str() : "";
     const std::string name = listed.filename(), folder = listed.parent_path();
-    if (name != runtime::file_stem(name) + ".csv" || !(folder.empty() || is_point_folder(path_, folder))) continue;
+    const bool is_result = name.ends_with(".h5") ? !name.starts_with('.') : name == runtime::file_stem(name) + ".csv";
+    if (!is_result || !(folder.empty() || is_point_folder(path_, folder))) continue;
     fs::remove(path_ / listed, ignored);
     // It stays while anything is in it.
     if (!folder.empty()) fs::remove(path_ / folder, ignored);
   }
 }
 
-void OutputFolder::write(const std::string& name, std::string_view text) const {
-  if (const std::error_code cause = replace_file(path_ / name, path_ / fmt::format(".{}.part", name), text))
-    throw cannot("write", path_ / name, cause);
-}
+void OutputFolder::write(const std::string& name, std::string_view text) const { write_in_folder(path_, name, text); }
 
 void OutputFolder::write_manifest(const std::string& text) const { write(manifest_name, text + "\n"); }
 

@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 
+#include "compiler/embed/model.h"
+#include "compiler/embed/outline.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/outcome.h"
 #include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/sketch.h"
 #include "compiler/nnmc/terminal.h"
+#include "runtime/output/sinks.h"
 
 namespace nnm::cli {
 
@@ -11,10 +15,14 @@ namespace json = boost::json;
 
 namespace {
 
-std::vector<std::string> fixed_outputs(const Model& model) {
+std::vector<std::string> fixed_outputs(const Model& model, nnm_format format) {
   std::vector<std::string> names;
   for (const nnm_item& item : model.items())
     if (item.kind == NNM_OUTPUT) names.emplace_back(item.name);
+  // The list starts with the recordings, as CSV files.
+  const auto& recordings = model.handle()->compiled->compilation().program().recordings;
+  for (size_t index = 0; format == NNM_SONATA && index < recordings.size(); ++index)
+    names[index] = runtime::file_name_of(recordings[index], runtime::Format::Sonata);
   return names;
 }
 
@@ -23,7 +31,7 @@ class Run {
   Run(const Command& command, const Model& model, double compile_seconds)
       : command_(command),
         model_(model),
-        folder_(command, fixed_outputs(model)),
+        folder_(command, fixed_outputs(model, command.format)),
         progress_(!command.quiet),
         compile_seconds_(compile_seconds) {}
   Run(const Run&) = delete;
@@ -45,7 +53,7 @@ class Run {
     if (command_.json)
       write_text(stdout, json_text(outcome(simulation_->summary())) + "\n");
     else if (!command_.quiet)
-      write_text(stderr, closing_lines(simulation_->summary()));
+      show_ending();
     return verdict_.status;
   }
 
@@ -67,7 +75,8 @@ class Run {
     SimulationOptions options{.seed = command_.seed,
                               .threads = command_.threads,
                               .output_folder = folder_.path(),
-                              .overwrite = command_.overwrite};
+                              .overwrite = command_.overwrite,
+                              .format = command_.format};
     options.on_print = [this](std::string_view line) { show_line(line); };
     if (!command_.json)
       options.on_report = [this](const Result& result) { show_line(fmt::format("{} = {}", result.name, result.text)); };
@@ -96,7 +105,15 @@ class Run {
     json::object contents{{"seed", summary.seed}, {"files", json::array(summary.files.begin(), summary.files.end())}};
     const json::object rest = outcome(summary);
     contents.insert(rest.begin(), rest.end());
+    for (auto& member : embed::outline(*simulation_->handle())) contents[member.key()] = std::move(member.value());
     return manifest_text(command_, model_, status, describe_settings(summary), std::move(contents));
+  }
+
+  void show_ending() const {
+    if (is_terminal() && verdict_.status != interrupted)
+      write_text(stderr, sketch(folder_.path(), embed::outline(*simulation_->handle())));
+    write_text(stderr, closing_lines(simulation_->summary()));
+    if (is_terminal()) write_text(stderr, report_hint(folder_.path()));
   }
 
   std::string closing_lines(const Summary& summary) const {

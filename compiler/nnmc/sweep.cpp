@@ -5,6 +5,7 @@
 
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/sketch.h"
 #include "compiler/nnmc/sweep_workers.h"
 #include "compiler/nnmc/terminal.h"
 #include "runtime/output/text.h"
@@ -73,6 +74,7 @@ class Sweep {
                                      runtime::show_count(std::ssize(points_) - failed_ - interrupted_),
                                      counted(std::ssize(grid_), "point"), show_seconds(watch_.seconds()),
                                      folder_.path().string()));
+    if (!command_.json && !command_.quiet && is_terminal()) write_text(stderr, report_hint(folder_.path()));
     return verdict_.status;
   }
 
@@ -102,7 +104,7 @@ class Sweep {
 
   void show_point(const Point& point) {
     constexpr int64_t most_errors_shown = 10;
-    const auto& [number, verdict, summary] = point;
+    const auto& [number, verdict, summary, outline] = point;
     const std::string title = fmt::format("point {} ({})", number, fmt::join(grid_.describe(number), ", "));
     if (verdict.status == success && !summary.value().is_compiled && !std::exchange(has_warned_, true)) {
       progress_.clear();

@@ -102,7 +102,7 @@ std::string table_text(const Grid& grid, std::span<const Point* const> points) {
   for (const std::string& title : reports.titles) text += title + ',';
   text += "status,error\n";
   for (size_t row = 0; row < points.size(); ++row) {
-    const auto& [number, verdict, summary] = *points[row];
+    const auto& [number, verdict, summary, outline] = *points[row];
     text += fmt::format("{},", number);
     for (const SettingColumn& column : settings) text += column.cell(number) + ',';
     for (const std::string& cell : rows[row]) text += cell + ',';
@@ -130,6 +130,7 @@ json::object describe_point(const Grid& grid, const Point& point) {
     entry["seed"] = point.summary->seed;
     for (auto& member : describe_outcome(*point.summary)) entry[member.key()] = std::move(member.value());
   }
+  entry.insert(point.outline.begin(), point.outline.end());
   if (!point.verdict.errors.empty()) entry["errors"] = describe(point.verdict.errors);
   return entry;
 }

@@ -10,6 +10,7 @@ struct Point {
   Verdict verdict;
   /// Of the parameters, it has only those swept. There is none if the point's settings were refused.
   std::optional<Summary> summary;
+  boost::json::object outline;  ///< Only of the first point, and of those that have files.
 };
 
 std::string table_text(const Grid& grid, std::span<const Point* const> points);

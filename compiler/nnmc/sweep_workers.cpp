@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/embed/outline.h"
 #include "compiler/embed/simulation.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/output_folder.h"
@@ -102,6 +103,7 @@ Simulation SweepWorkers::create(size_t point) {
                             .seed = grid_.seed(point),
                             .threads = threads_for_each_,
                             .overwrite = command_.overwrite,
+                            .format = command_.format,
                             .on_print = [this, point](std::string_view line) { print_(point, line); }};
   // Making and removing a folder can take far longer than a small point does.
   if (!needs_folders_) {
@@ -125,6 +127,8 @@ void SweepWorkers::run_point(Point& point) {
     simulation.finish();
   });
   summary = simulation.summary();
+  if (point.number == 0 || !summary.files.empty()) point.outline = embed::outline(*simulation.handle());
+  if (point.number != 0) point.outline.erase("network");
   std::erase_if(summary.parameters, [&](const Result& parameter) {
     return std::ranges::count(grid_.axes(), parameter.name, &Grid::Axis::name) == 0;
   });

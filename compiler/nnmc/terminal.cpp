@@ -15,12 +15,12 @@ namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
+}  // namespace
+
 bool is_terminal() {
   const char* kind = std::getenv("TERM");
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
-
-}  // namespace
 
 void write_text(std::FILE* stream, std::string_view text) {
   if (stream == stderr) std::fflush(stdout);

@@ -16,6 +16,8 @@ class Stopwatch {
 
 /// A failure shows in the stream's error flag.
 void write_text(std::FILE* stream, std::string_view text);
+/// Whether standard error is one.
+bool is_terminal();
 bool wants_colour();
 /// To three digits, in a unit that suits it.
 std::string show_seconds(double seconds);

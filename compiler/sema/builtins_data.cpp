@@ -1,6 +1,7 @@
 // Arrays from files.
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
+#include "compiler/sema/builtins_sonata.h"
 #include "compiler/sema/limits.h"
 #include "runtime/error.h"
 #include "runtime/formats/read_array.h"
@@ -33,6 +34,10 @@ Quantity load(Arguments& in) {
 
 }  // namespace
 
-std::vector<Builtin> data_builtins() { return {{"load", {"file"}, 1, 1, load}}; }
+std::vector<Builtin> data_builtins() {
+  std::vector<Builtin> all = sonata_builtins();
+  all.push_back({"load", {"file"}, 1, 1, load});
+  return all;
+}
 
 }  // namespace nnm::sema

@@ -7,6 +7,7 @@
 
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
+#include "compiler/sema/builtins_sonata.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/limits.h"
 #include "compiler/sema/procedures.h"
@@ -133,6 +134,8 @@ std::optional<Quantity> compare_neurons(Context& context, const ast::Binary& bin
   if (!tests_equal && binary.op != ast::BinaryOperator::NotEqual) return std::nullopt;
   if (const auto *first = std::get_if<String>(&left), *second = std::get_if<String>(&right); first && second)
     return Quantity{context.model.expressions.boolean((first->text == second->text) == tests_equal)};
+  if (const auto same = compare_column(context, left, right, join(binary.left->span, binary.right->span)))
+    return tests_equal ? *same : Quantity{context.apply(model::Op::Not, {same->expr})};
   if (a == nullptr || b == nullptr) return std::nullopt;
   if (a->group != b->group) return Quantity{context.model.expressions.boolean(!tests_equal)};
   return combine(context, binary.op, {{indices_of(context, *a)}, binary.left->span},

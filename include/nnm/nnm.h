@@ -181,6 +181,8 @@ NNM_API const nnm_item* nnm_items(const nnm_model* model, size_t* count);
 
 /* ---- Simulations ---- */
 
+typedef enum nnm_format { NNM_CSV, NNM_SONATA } nnm_format;
+
 typedef struct nnm_simulation_options {
   /* These come after the model's own. Machine code is shared unless they change the model's structure. */
   const nnm_setting* settings;
@@ -190,6 +192,7 @@ typedef struct nnm_simulation_options {
   int threads;               /* 0 for as many as pay. */
   const char* output_folder; /* For recordings. It must exist. If null, they go to no file. */
   bool overwrite;            /* If not, a file that is there already is kept, and the new one gets a number. */
+  nnm_format format;         /* Of the recordings. */
   /* These are called on the thread that runs the simulation, in its floating-point mode, and are given `user`. */
   void (*on_print)(void* user, const char* line);
   void (*on_report)(void* user, const nnm_result* report);
@@ -300,10 +303,13 @@ typedef struct nnm_summary {
 /* What it points to lasts until the next call of this with the same simulation. */
 NNM_API NNM_CHECKED nnm_status nnm_summarise(nnm_simulation* simulation, nnm_summary* summary);
 
-/* ---- For tools. The text lasts until this thread's next call of either. ---- */
+/* ---- For tools. The text lasts until this thread's next call of any of these. ---- */
 
 /* What `nnmc explain` prints. */
 NNM_API NNM_CHECKED nnm_status nnm_explain(nnm_simulation* simulation, const char** text);
+/* The network, and what each file of results holds, as JSON: the keys `time_unit`, `network` and `outputs` of the
+ * `run.json` that `nnmc` writes. */
+NNM_API NNM_CHECKED nnm_status nnm_outline(nnm_simulation* simulation, const char** text);
 
 typedef enum nnm_stage { NNM_STAGE_AST, NNM_STAGE_MODEL, NNM_STAGE_KERNEL, NNM_STAGE_LLVM, NNM_STAGE_ASM } nnm_stage;
 /* What `nnmc emit` prints. */

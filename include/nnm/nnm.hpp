@@ -94,6 +94,7 @@ struct SimulationOptions {
   int threads = 0;
   std::filesystem::path output_folder = {};
   bool overwrite = false;
+  nnm_format format = NNM_CSV;
   std::function<void(std::string_view line)> on_print = {};
   std::function<void(const Result& report)> on_report = {};
   std::function<void(double time, double fraction)> on_progress = {};
@@ -277,6 +278,7 @@ class Simulation {
     plain.threads = given.threads;
     plain.output_folder = given.output_folder.c_str();
     plain.overwrite = given.overwrite;
+    plain.format = given.format;
     plain.user = self_.get();
     if (given.on_print)
       plain.on_print = [](void* user, const char* line) { Instance::tell<&SimulationOptions::on_print>(user, line); };
@@ -365,6 +367,11 @@ class Simulation {
   std::string explain() const {
     const char* text = nullptr;
     self_->check(nnm_explain(handle(), &text));
+    return text;
+  }
+  std::string outline() const {
+    const char* text = nullptr;
+    self_->check(nnm_outline(handle(), &text));
     return text;
   }
 

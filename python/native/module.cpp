@@ -112,9 +112,10 @@ Model compile(const std::variant<std::string, std::filesystem::path>& source, co
 class Session {
  public:
   Session(const Model& model, const Settings& settings, std::optional<uint64_t> seed, int threads,
-          const std::optional<std::filesystem::path>& out, bool overwrite, nb::handle on_print, nb::handle on_report,
-          nb::handle on_progress) {
-    SimulationOptions options{to_settings(settings), seed, threads, out.value_or(""), overwrite};
+          const std::optional<std::filesystem::path>& out, bool overwrite, bool is_sonata, nb::handle on_print,
+          nb::handle on_report, nb::handle on_progress) {
+    SimulationOptions options{to_settings(settings), seed,      threads,
+                              out.value_or(""),      overwrite, is_sonata ? NNM_SONATA : NNM_CSV};
     if (!on_print.is_none())
       options.on_print = [on_print](std::string_view line) {
         const nb::gil_scoped_acquire held;
@@ -246,8 +247,8 @@ void bind(nb::module_& module) {
 
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Model&, const Settings&, std::optional<uint64_t>, int, std::optional<std::filesystem::path>,
-                    bool, nb::handle, nb::handle, nb::handle>(),
-           arg(), arg(), arg().none(), arg(), arg().none(), arg(), arg().none(), arg().none(), arg().none())
+                    bool, bool, nb::handle, nb::handle, nb::handle>(),
+           arg(), arg(), arg().none(), arg(), arg().none(), arg(), arg(), arg().none(), arg().none(), arg().none())
       .def("build", waiting<&Simulation::build>)
       .def("execute", waiting<&Simulation::execute>)
       .def("finish", waiting<&Simulation::finish>)
@@ -283,6 +284,8 @@ void bind(nb::module_& module) {
       .def("call", call)
       .def("define", define)
       .def("summary", summary)
+      .def("outline",
+           [](Session& self) { return text(self.use([](Simulation& simulation) { return simulation.outline(); })); })
       .def("explain",
            [](Session& self) { return text(self.use([](Simulation& simulation) { return simulation.explain(); })); });
 }

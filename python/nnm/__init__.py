@@ -5,6 +5,8 @@ from typing import Any
 from nnm._native import version as __version__
 from nnm.errors import Cancelled, Diagnostic, Error, ModelError, RunError, UsageError
 from nnm.model import Item, Model
+from nnm.recordings import SpikeTrains, Trace
+from nnm.results import Results, load
 from nnm.simulation import Simulation, Spikes, Summary, Variable
 from nnm.values import Result
 
@@ -16,13 +18,17 @@ __all__ = [
     "Model",
     "ModelError",
     "Result",
+    "Results",
     "RunError",
     "Simulation",
+    "SpikeTrains",
     "Spikes",
     "Summary",
+    "Trace",
     "UsageError",
     "Variable",
     "__version__",
+    "load",
 ]
 
 

@@ -39,6 +39,7 @@ class Session:
         threads: int,
         out: Path | None,
         overwrite: bool,
+        is_sonata: bool,
         on_print: Callable[[str], object] | None,
         on_report: Callable[[RawResult], object] | None,
         on_progress: Callable[[float, float], object] | None,
@@ -64,4 +65,5 @@ class Session:
     def summary(
         self,
     ) -> tuple[int, float, float, int, int, int, float, float, list[str], list[RawResult], list[RawResult]]: ...
+    def outline(self) -> str: ...
     def explain(self) -> str: ...

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from nnm import _native
 from nnm.errors import UsageError
 from nnm.model import Model, to_item
+from nnm.results import Results
 from nnm.values import Result, Setting, to_numbers, to_result, to_settings
 
 
@@ -72,6 +74,7 @@ class Simulation:
         threads: 0 for as many as pay.
         out: A folder for recordings, which is made if need be. Without one they go to no file.
         overwrite: If false, a file that is there already is kept, and the new one gets a number.
+        format: Of the recordings.
         functions: By name, those whose signatures the model was given. They get and return numbers in those units.
         on_print: Gets each line of `print`.
         on_report: Gets each report as it is made.
@@ -87,6 +90,7 @@ class Simulation:
         threads: int = 0,
         out: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
+        format: Literal["csv", "sonata"] = "csv",
         functions: Mapping[str, Callable[..., ArrayLike | None]] | None = None,
         on_print: Callable[[str], object] | None = print,
         on_report: Callable[[Result], object] | None = None,
@@ -94,7 +98,9 @@ class Simulation:
     ) -> None:
         if seed is not None and not 0 <= seed < 2**64:
             raise UsageError(f"a seed is from 0 to 2^64 - 1, not {seed}")
-        folder = None if out is None else Path(out).absolute()
+        if format not in ("csv", "sonata"):
+            raise UsageError(f'`format` is "csv" or "sonata", not {format!r}')
+        folder = self._folder = None if out is None else Path(out).absolute()
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
         self.model = model
@@ -102,7 +108,7 @@ class Simulation:
         self._callbacks = (on_print, None if on_report is None else lambda raw: on_report(to_result(raw)), on_progress)
         self._functions = {name: _with_arrays(function) for name, function in (functions or {}).items()}
         self._session = _native.Session(
-            model._model, to_settings(settings), seed, threads, folder, overwrite, *self._callbacks
+            model._model, to_settings(settings), seed, threads, folder, overwrite, format == "sonata", *self._callbacks
         )
         for name, function in self._functions.items():
             self._session.define(name, function)
@@ -188,6 +194,15 @@ class Simulation:
         raw = self._session.summary()
         parameters, reports = ({each[0]: to_result(each) for each in results} for results in raw[-2:])
         return Summary(*raw[:-2], parameters, reports)
+
+    def results(self) -> Results:
+        """Finish, and return the reports and, if it has a folder, the recordings."""
+        self.finish()
+        summary = self.summary()
+        run = json.loads(self._session.outline()) | {"seed": summary.seed}
+        results = Results(self._folder or Path(), run, summary.reports)
+        results.parameters = summary.parameters
+        return results
 
     def explain(self) -> str:
         """Return what `nnmc explain` prints."""

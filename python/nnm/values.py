@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nnm.recordings import array_to_pandas, plot_array
+
 if TYPE_CHECKING:
     from nnm._native import RawResult, RawSetting
 
@@ -31,6 +33,14 @@ class Result:
 
     def __str__(self) -> str:
         return f"{self.name} = {self.text}"
+
+    def to_pandas(self) -> Any:
+        """Return a `Series`, or for several axes a `DataFrame`."""
+        return array_to_pandas(self.name, self.value, self.unit)
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw a line, or for several axes an image, and return the axes."""
+        return plot_array(self.name, self.value, self.unit, axes)
 
 
 def to_result(raw: RawResult) -> Result:

@@ -39,6 +39,8 @@ InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()), 
   if (auto* paths = opened_files.load()) paths->insert(path);
 }
 
+bool InputFile::is_compressed() const { return gzdirect(stream_.get()) == 0; }
+
 bool InputFile::starts_with(std::string_view prefix) {
   std::string start(prefix.size(), ' ');
   start.resize(read(start));
@@ -75,7 +77,7 @@ std::string InputFile::read_rest() {
 }
 
 double InputFile::most_bytes_left() const {
-  const double ratio = gzdirect(stream_.get()) ? 1 : greatest_deflate_ratio;
+  const double ratio = is_compressed() ? greatest_deflate_ratio : 1;
   return static_cast<double>(stored_bytes_) * ratio - static_cast<double>(gztell(stream_.get()));
 }
 

@@ -15,6 +15,7 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
+  bool is_compressed() const;
   /// Looks at the start of the file, and goes back there.
   bool starts_with(std::string_view prefix);
   /// Returns how many bytes were read, which is fewer than asked only at the end of the file.

@@ -4,6 +4,7 @@
 
 #include "runtime/formats/read_array.h"
 #include "runtime/functions/functions.h"
+#include "runtime/sonata/sonata.h"
 
 namespace nnm::runtime {
 namespace functions {
@@ -32,25 +33,26 @@ std::span<Slot> Call::resize_result(std::span<const int64_t> shape) {
 
 namespace {
 
+void give(Call& call, const std::vector<int64_t>& shape, const std::vector<double>& values) {
+  if (call.info.result.type == Operand::Type::Real)
+    std::ranges::copy(values, call.result(shape).begin());
+  else
+    std::ranges::transform(values, call.result<int64_t>(shape).begin(),
+                           [](double value) { return static_cast<int64_t>(value); });
+}
+
 void load(Call& call) try {
-  LoadedArray loaded = read_array(call.info.subject);
+  LoadedArray loaded = call.info.arguments.empty() ? read_array(call.info.subject) : sonata::load(call.info.subject);
   if (loaded.shape.empty()) loaded.shape = {1};
   call.require(loaded.shape.size() == call.info.result.rank, "wrong-shape",
                "has {} axes, but had {} when the model was compiled", loaded.shape.size(), call.info.result.rank);
-  std::ranges::copy(loaded.values, call.result(loaded.shape).begin());
+  give(call, loaded.shape, loaded.values);
 } catch (Error& error) {
   error.site = call.info.site;
   throw DataError(error);
 }
 
-void table(Call& call) {
-  const std::vector<double>& values = call.info.table;
-  if (call.info.result.type == Operand::Type::Real)
-    std::ranges::copy(values, call.result({std::ssize(values)}).begin());
-  else
-    std::ranges::transform(values, call.result<int64_t>({std::ssize(values)}).begin(),
-                           [](double value) { return static_cast<int64_t>(value); });
-}
+void table(Call& call) { give(call, {std::ssize(call.info.table)}, call.info.table); }
 
 }  // namespace
 }  // namespace functions

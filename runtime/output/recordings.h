@@ -1,6 +1,7 @@
 #pragma once
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ class Recordings {
   /// Completes every file that it can, and then throws the first failure, if any.
   void close();
   const std::vector<std::string>& file_names() const { return file_names_; }
+  std::vector<Output> outputs() const;
 
  private:
   struct Population {
@@ -42,20 +44,29 @@ class Recordings {
 
   struct Start {
     int64_t step = 0, additions = 0;
-    std::filesystem::path file;
+    Output* output = nullptr;
   };
 
-  /// An empty `file` asks for a new one.
-  void open(size_t recording, std::filesystem::path file);
-  /// The path of a file that this run has not written, and that it may write.
-  std::filesystem::path claim_file(const std::string& name);
+  /// Takes the place of an `earlier` output, and its file, if one is given.
+  void open(size_t recording, Output* earlier);
+  Output& begin_output(const RecordingInfo& info, Output* earlier);
+  std::unique_ptr<SpikeSink> open_spikes(const RecordingInfo& info, Output& output);
+  std::unique_ptr<SampleSink> open_samples(const RecordingInfo& info, Output& output);
+  /// The name of a file that this run has not written, and that it may write.
+  std::string claim_file(const std::filesystem::path& wanted);
+  template <class Visit>
+  void for_each_sink(Visit visit);
 
   Machine& machine_;
   std::vector<std::optional<Start>> starts_;
   int64_t additions_ = 0;  ///< How often spikes or samples have come.
   std::vector<std::string> file_names_;
+  std::set<std::string> listed_files_;
   std::map<std::string, int> uses_of_name_;
-  std::deque<CsvFile> files_;
+  std::deque<Output> outputs_;
+  /// SONATA keeps all spikes in one file.
+  std::string spikes_file_name_;
+  std::shared_ptr<hdf5::Object> spikes_file_;
   std::vector<Population> populations_;
   std::vector<ValueWriter> value_writers_;
   int64_t next_sample_ = INT64_MAX;

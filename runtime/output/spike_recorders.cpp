@@ -1,9 +1,6 @@
 #include "runtime/output/spike_recorders.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cstring>
 
 namespace nnm::runtime {
 
@@ -16,11 +13,10 @@ void NeuronSet::add(const Machine& machine, const RecordingInfo& info) {
   for (const Slot index : machine.elements(*info.indices)) members_.at(index.integer) = true;
 }
 
-SpikeWriter::SpikeWriter(const Machine& machine, const RecordingInfo& info, CsvFile& file,
-                         const std::string& time_column)
-    : clock_(machine.clock()), file_(file) {
+SpikeWriter::SpikeWriter(const Machine& machine, const RecordingInfo& info, Output& output,
+                         std::unique_ptr<SpikeSink> sink)
+    : output_(output), sink_(std::move(sink)) {
   wanted_.add(machine, info);
-  file_.write_header({time_column, "index"});
 }
 
 void SpikeWriter::add(int64_t step, Spikes spikes) {
@@ -33,22 +29,10 @@ void SpikeWriter::add(int64_t step, Spikes spikes) {
 
 void SpikeWriter::write_before(int64_t step) {
   if (held_.empty() || held_step_ >= step) return;
-  constexpr size_t time_room = 32, index_room = 12;
-  std::array<char, number_room> time{};
-  char* const time_end = clock_.write_time(time.data(), held_step_);
-  *time_end = ',';
-  const ptrdiff_t time_length = time_end + 1 - time.data();
-
-  char* out = file_.room(held_.size() * (time_length + index_room) + time_room);
-  for (const int32_t neuron : held_) {
-    std::memcpy(out, time.data(), time_room);  // A fixed length is a single move.
-    out += time_length;
-    out = std::to_chars(out, out + index_room, static_cast<uint32_t>(neuron)).ptr;
-    *out++ = '\n';
-  }
-  held_.clear();
-  file_.keep(out);
-  file_.end_rows();
+  // If the file fails, they must not be offered again.
+  const std::unique_ptr<List<int32_t>, void (*)(List<int32_t>*)> done(&held_, [](auto* held) { held->clear(); });
+  sink_->add(held_step_, held_);
+  output_.count += std::ssize(held_);
 }
 
 void KeptSpikes::add(double time, Spikes spikes) {

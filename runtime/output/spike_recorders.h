@@ -4,9 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/delivery/history.h"
-#include "runtime/machine.h"
-#include "runtime/output/csv_file.h"
+#include "runtime/output/sinks.h"
 
 namespace nnm::runtime {
 
@@ -25,15 +23,16 @@ class NeuronSet {
 /// Writes spikes, sorted by time and then index.
 class SpikeWriter {
  public:
-  SpikeWriter(const Machine& machine, const RecordingInfo& info, CsvFile& file, const std::string& time_column);
+  SpikeWriter(const Machine& machine, const RecordingInfo& info, Output& output, std::unique_ptr<SpikeSink> sink);
 
   void add(int64_t step, Spikes spikes);
   /// The latest step is held back in case it comes again. This writes it, if it is before `step`.
   void write_before(int64_t step);
+  OutputSink& sink() { return *sink_; }
 
  private:
-  const Clock& clock_;
-  CsvFile& file_;
+  Output& output_;
+  std::unique_ptr<SpikeSink> sink_;
   NeuronSet wanted_;
   int64_t held_step_ = 0;
   List<int32_t> held_;

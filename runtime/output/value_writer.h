@@ -1,31 +1,25 @@
 #pragma once
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "runtime/machine.h"
-#include "runtime/output/csv_file.h"
+#include "runtime/output/sinks.h"
 
 namespace nnm::runtime {
 
-/// Writes a row of values at regular steps, from the step at which it is made.
+/// Takes samples at regular steps, from the step at which it is made.
 class ValueWriter {
  public:
-  ValueWriter(Machine& machine, const RecordingInfo& info, CsvFile& file, std::string time_column);
+  ValueWriter(Machine& machine, const RecordingInfo& info, Output& output, std::unique_ptr<SampleSink> sink)
+      : machine_(machine), info_(info), output_(output), sink_(std::move(sink)), next_step_(output.first_step) {}
 
   int64_t next_step() const { return next_step_; }
   void sample(int64_t step);
+  OutputSink& sink() { return *sink_; }
 
  private:
-  void write_header(size_t count);
-
   Machine& machine_;
   const RecordingInfo& info_;
-  CsvFile& file_;
-  std::string time_column_;
-  std::vector<int64_t> column_numbers_;
-  int64_t interval_, next_step_;
-  std::optional<size_t> width_;  ///< Known from the first sample.
+  Output& output_;
+  std::unique_ptr<SampleSink> sink_;
+  int64_t next_step_;
+  size_t width_ = 0;  ///< Known from the first sample.
 };
 
 }  // namespace nnm::runtime
