@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
+#include <future>
 
 #include "compiler/api/deep_stack.h"
+#include "compiler/codegen/ptx.h"
 #include "compiler/kernel/optimise.h"
 #include "compiler/model/print.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/read_file.h"
+#include "runtime/device/abi.h"
 
 namespace nnm {
 namespace {
@@ -22,6 +25,10 @@ std::vector<uint32_t> entries_of(const sema::Interface& interface) {
   }
   for (const auto& procedure : interface.procedures) entries.push_back(procedure.number);
   return entries;
+}
+
+bool is_same(const kernel::Kernel& a, const kernel::Kernel& b) {
+  return a.body == b.body && a.instructions == b.instructions;
 }
 
 }  // namespace
@@ -66,7 +73,12 @@ bool Compilation::lower() {
   if (!elaborate() || lowered_) return diagnostics_.empty();
   on_deep_stack([&] {
     plan_ = plan::make_plan(model_.value(), options_.plan, diagnostics_);
-    if (plan_) lowered_ = lower::lower(model_.value(), *plan_, entries_of(interface_));
+    try {
+      if (plan_) lowered_ = lower::lower(model_.value(), *plan_, entries_of(interface_), options_.geometry);
+    } catch (const lower::NotForDevice& refusal) {
+      diagnostics_.error(refusal.span, "not-on-gpu", "a GPU cannot run " + refusal.what)
+          .help("run this model on the CPU");
+    }
   });
   return diagnostics_.empty();
 }
@@ -74,6 +86,7 @@ bool Compilation::lower() {
 std::string Compilation::print(Stage stage) {
   if (stage == Stage::Ast) return syntax::print(tree_.value());
   if (stage == Stage::Model) return model::print(model());
+  if (stage == Stage::Ptx) return ptx();
   std::vector<kernel::Kernel> kernels;
   for (const auto& routine : lowered_.value().routines) kernel::optimise(kernels.emplace_back(routine.kernel));
   if (stage != Stage::Kernel)
@@ -81,19 +94,44 @@ std::string Compilation::print(Stage stage) {
                             options_.target);
   std::string text;
   for (const kernel::Kernel& each : kernels) text += kernel::print(each);
+  if (lowered().steps_on_device) text += kernel::print(*lowered().steps_on_device);
   return text;
+}
+
+std::string Compilation::ptx() const {
+  return codegen::write_ptx(lowered().steps_on_device.value(), options_.geometry.block_threads);
+}
+
+/// The code is written when the first simulation needs it, or taken from the base.
+void Compilation::start_device_code() {
+  const kernel::Kernel& kernel = lowered().steps_on_device.value();
+  const auto device = std::make_shared<runtime::DeviceProgram>(*program().device);
+  lowered_.value().program.device = device;
+  if (base_ != nullptr && is_same(base_->lowered().steps_on_device.value(), kernel)) {
+    device->open = base_->program().device->open;
+  } else if (options_.emulate_device) {
+    device->open = [this, &kernel] { return options_.emulate_device(kernel); };
+  } else {
+    const auto write = [kernel, threads = options_.geometry.block_threads] {
+      std::string text;
+      on_deep_stack([&] { text = codegen::write_ptx(kernel, threads); });
+      return text;
+    };
+    device->open = [text = std::async(std::launch::deferred, write).share(),
+                    threads = options_.geometry.block_threads] { return runtime::open_cuda(text.get(), threads); };
+  }
 }
 
 void Compilation::start_code(const Compilation* base) {
   const auto& own = lowered().routines;
   base_ = base;
+  if (program().device) start_device_code();
   callables_.resize(own.size());
   std::vector<codegen::Routine> routines;
   for (size_t index = 0; index < own.size(); ++index) {
     const kernel::Kernel& kernel = own[index].kernel;
     const bool has_peer = base != nullptr && index < base->callables_.size();
-    const kernel::Kernel* peer = has_peer ? &base->lowered().routines[index].kernel : nullptr;
-    if (has_peer && peer->body == kernel.body && peer->instructions == kernel.instructions)
+    if (has_peer && is_same(base->lowered().routines[index].kernel, kernel))
       callables_[index] = base->callables_[index];
     else
       routines.push_back({kernel, own[index].repeats});

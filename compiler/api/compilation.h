@@ -10,6 +10,7 @@
 #include "compiler/lower/lower.h"
 #include "compiler/sema/elaborate.h"
 #include "compiler/syntax/ast.h"
+#include "runtime/device/device.h"
 #include "runtime/simulation.h"
 
 namespace nnm {
@@ -21,9 +22,12 @@ struct CompileOptions {
   plan::Options plan;
   codegen::Execution execution = codegen::Execution::Adaptive;
   codegen::Target target;
+  runtime::Geometry geometry;
+  /// Tests put this in place of a GPU.
+  std::function<std::unique_ptr<runtime::Device>(const kernel::Kernel&)> emulate_device;
 };
 
-enum class Stage : uint8_t { Ast, Model, Kernel, Llvm, Assembly };
+enum class Stage : uint8_t { Ast, Model, Kernel, Llvm, Assembly, Ptx };
 
 /// One model on its way from text to machine code.
 class Compilation {
@@ -68,6 +72,8 @@ class Compilation {
 
  private:
   bool is_from_options(FileId file) const;
+  std::string ptx() const;
+  void start_device_code();
 
   CompileOptions options_;
   Sources sources_;

@@ -1,4 +1,5 @@
 # Static components: loading libLLVM.so would cost more than compiling a model.
-llvm_map_components_to_libnames(llvm_libraries orcjit x86codegen x86desc x86info aarch64codegen aarch64desc aarch64info)
+llvm_map_components_to_libnames(llvm_libraries orcjit x86codegen x86desc x86info aarch64codegen aarch64desc aarch64info
+                                nvptxcodegen nvptxdesc nvptxinfo)
 nnm_library(codegen . nnm_kernel Threads::Threads PRIVATE ${llvm_libraries})
 target_include_directories(nnm_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

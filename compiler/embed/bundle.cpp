@@ -38,10 +38,10 @@ struct Transfer {
   }
   void operator()(Bundle& bundle) {
     stream.imbue(std::locale::classic());
-    auto& [name, text, settings, embedding, is_single, processor, features, vector_bits, kernels] = bundle;
+    auto& [name, text, settings, embedding, is_single, processor, features, vector_bits, kernels, ptx] = bundle;
     auto& [exposes_defaults, exposed, functions, imports, checkpoints_of_host, step_divisor, survey] = embedding;
     of(name, text, settings, exposes_defaults, exposed, functions, imports, is_single, processor, features, vector_bits,
-       kernels);
+       kernels, ptx);
   }
 
   void each(auto& list) {

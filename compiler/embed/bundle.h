@@ -21,6 +21,7 @@ struct Bundle {
   std::vector<std::string> features;  ///< What the code needs of the processor.
   int vector_bits = 0;
   std::map<uint64_t, uint64_t> kernels;  ///< By fingerprint, where each starts in the segment.
+  std::map<uint64_t, std::string> ptx;   ///< Likewise, the code for a GPU. Empty if it was built for the CPU.
 };
 
 /// The start of the last segment of a built file. The machine code follows, and then the bundle.

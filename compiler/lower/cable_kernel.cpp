@@ -71,8 +71,13 @@ void solve_tree(Evaluator& values, const model::Cable& cable, const Equations& o
   });
 }
 
+/// On a GPU, what is outside lanes is done by a whole team, which would meet at every node.
+bool is_scalar(const Writer& out, const model::Cable& cable) {
+  return cable.block == 1 && !out.linker.plan.is_for_device;
+}
+
 void for_each_lane(Evaluator& values, const model::Cable& cable, const std::function<void(Value)>& visit) {
-  if (cable.block == 1) return visit(values.out.integer(0));
+  if (is_scalar(values.out, cable)) return visit(values.out.integer(0));
   values.lanes(values.out.integer(0), values.out.integer(cable.block), visit);
 }
 
@@ -141,7 +146,7 @@ class CableKernel {
       const Value cell = first_ + lane;
       visit({.index = cell, .key = cell, .in_block = std::pair(first_, lane)});
     };
-    if (cable_.block == 1) return visit_lane(out_.integer(0));
+    if (is_scalar(out_, cable_)) return visit_lane(out_.integer(0));
     values_.lanes(out_.integer(0), min(end_ - first_, cable_.block), visit_lane);
   }
 
@@ -224,8 +229,8 @@ void write_solve(Evaluator& values, const plan::SolveCable& solve) {
 }
 
 void add_cable_kernel(Linker& linker, GroupId cells, runtime::PopulationInfo& info) {
-  info.cable = {linker.add(CableKernel(linker, cells).write(), true), linker.model[cells].cable()->block,
-                linker.plan.populations.at(cells).is_in_lockstep};
+  info.cable = {linker.add(CableKernel(linker, cells).write(), !linker.plan.is_for_device),
+                linker.model[cells].cable()->block, linker.plan.populations.at(cells).is_in_lockstep};
   estimate_costs(linker, cells, info);
 }
 

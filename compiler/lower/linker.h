@@ -31,6 +31,8 @@ class Linker {
   /// Among the populations, or among the connections.
   uint32_t index_of(model::GroupId group) const { return group_indices_[static_cast<size_t>(group)]; }
   runtime::SiteIndex site(Span span);
+  Span span_of(runtime::SiteIndex site) const { return sites_[site]; }
+  const kernel::Kernel& kernel(runtime::KernelIndex index) const { return routines_[index].kernel; }
   runtime::KernelIndex add(kernel::Kernel kernel, bool repeats);
   /// Gives a kernel that was added empty, so that it could be called while it was being written, its code.
   void define(runtime::KernelIndex index, kernel::Kernel kernel, bool repeats) {
@@ -47,8 +49,9 @@ class Linker {
   std::map<uint32_t, runtime::KernelIndex> procedures;  ///< Those that have a kernel so far.
   /// The versions of routines and samples that a GPU runs, by the kernel that the host runs.
   std::map<runtime::KernelIndex, kernel::Kernel> for_device;
-  SlotIndex call_depth = new_slot();                    ///< How many calls of recursive procedures are under way.
-  SlotIndex work_before_poll = new_slot();              ///< Loops and recursion count it down.
+  std::vector<runtime::KernelIndex> untils;  ///< The conditions that end runs.
+  SlotIndex call_depth = new_slot();         ///< How many calls of recursive procedures are under way.
+  SlotIndex work_before_poll = new_slot();   ///< Loops and recursion count it down.
 
  private:
   std::vector<SlotIndex> slots_;

@@ -7,6 +7,7 @@
 #include "compiler/kernel/optimise.h"
 #include "compiler/lower/cable_kernel.h"
 #include "compiler/lower/checkpoints.h"
+#include "compiler/lower/device/device.h"
 #include "compiler/lower/network.h"
 #include "compiler/lower/statements.h"
 #include "compiler/lower/step_kernel.h"
@@ -63,7 +64,7 @@ void add_step_kernel(Linker& linker, GroupId group, runtime::PopulationInfo& inf
   kernel::Kernel optimised = kernel;
   kernel::optimise(optimised);
   info.step_operations = kernel::operations_per_element(optimised);
-  info.step = linker.add(std::move(kernel), true);
+  info.step = linker.add(std::move(kernel), !linker.plan.is_for_device);
   model::Block code = plan.step;
   if (firing) code.push_back({firing->span, model::If{firing->condition, firing->before_test, firing->after_test}});
   for (const VariableId variable : model::mentioned_variables(model, code))
@@ -165,7 +166,9 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
 
 }  // namespace
 
-Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries) {
+Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries,
+              runtime::Geometry geometry) {
+  if (plan.is_for_device) check_for_device(model, plan);
   Linker linker(model, plan);
   runtime::Program& program = linker.program;
   reserve_routines(linker);
@@ -176,6 +179,9 @@ Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const
     model[id].population() != nullptr ? describe_population(linker, id) : describe_connection(linker, id, assigned);
   }
   describe_synapse_code(linker);
+  const auto device =
+      plan.is_for_device ? std::make_shared<runtime::DeviceProgram>(describe_device(linker, geometry)) : nullptr;
+  program.device = device;
   model::Block code = model::protocol(model);
   for (const plan::Routine& routine : plan.network.routines)
     code.insert(code.end(), routine.body.begin(), routine.body.end());
@@ -195,11 +201,13 @@ Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const
     if (const auto result = model.procedures[number].result) entry.result = linker.operand_of(*result);
   }
   lower_routines(linker);
+  auto steps_on_device = device ? std::optional(lower_for_device(linker, *device)) : std::nullopt;
   // Last, so that the values of parameters change no other kernel, whose machine code can then be shared.
   program.configure = lower_statements(linker, "configure", Phase::Setup, model.settings);
   describe_checkpoint(linker);
   Lowered lowered = linker.take();
   lowered.entries = std::move(lowered_entries);
+  lowered.steps_on_device = std::move(steps_on_device);
   return lowered;
 }
 

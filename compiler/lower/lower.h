@@ -5,6 +5,7 @@
 
 #include "compiler/kernel/kernel.h"
 #include "compiler/plan/plan.h"
+#include "runtime/device/geometry.h"
 #include "runtime/program.h"
 
 namespace nnm::lower {
@@ -24,11 +25,18 @@ struct Lowered {
   runtime::Program program;
   std::vector<Routine> routines;
   std::vector<Span> sites;
-  std::map<uint32_t, Entry> entries;  ///< By the procedure's number.
+  std::map<uint32_t, Entry> entries;              ///< By the procedure's number.
   std::optional<kernel::Kernel> steps_on_device;  ///< What each thread of a GPU runs.
 };
 
+/// Thrown if the plan is for a GPU, and the model needs what that cannot run.
+struct NotForDevice {
+  std::optional<Span> span;
+  std::string what;
+};
+
 /// `entries` are the numbers of the procedures that a host calls.
-Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries = {});
+Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries = {},
+              runtime::Geometry geometry = {});
 
 }  // namespace nnm::lower

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/device/device.h"
 #include "compiler/model/traverse.h"
 
 namespace nnm::lower {
@@ -44,6 +45,13 @@ void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) 
   Writer& out = values.out;
   const Value count = request(out, NetworkService::Spikes, {out.integer(loop.tap)});
   const Value spikes = out.read(out.linker.program.taps[loop.tap].spikes, Type::Pointer);
+  const auto visit = [&](Value neuron) {
+    out.write(out.linker.slot_of(loop.neuron), neuron);
+    code.run(loop.body);
+  };
+  if (out.is_for_device)
+    return spread(values, count, kernel::Team::Block,
+                  [&](Value place) { visit_spikes_of_neuron(values, {spikes, count}, place, visit); });
   // Each of a neuron's spikes in one step makes draws of its own.
   const Value previous = out.local(out.integer(-1));
   const Value repeat = out.local(out.integer(0));
@@ -52,8 +60,7 @@ void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) 
     const Value neuron = out.convert(out.load(Type::I32, spikes, place), Type::I64);
     out.set(repeat, select(equal(neuron, out.get(previous)), out.get(repeat) + 1, 0));
     out.set(previous, neuron);
-    out.write(out.linker.slot_of(loop.neuron), neuron);
-    code.run(loop.body);
+    visit(neuron);
   });
   values.loop_passes.pop_back();
 }
@@ -152,11 +159,12 @@ void lower_routines(Linker& linker) {
       std::ranges::count(network.routines, plan::Routine::Use::EachStep, &plan::Routine::use) <= most_compiled_ahead;
   for (runtime::KernelIndex index = 0; index < network.routines.size(); ++index) {
     const plan::Routine& routine = network.routines[index];
-    Writer out(linker, routine.name, routine.use == plan::Routine::Use::Setup ? Phase::Setup : Phase::Statement);
-    Evaluator values(out);
-    StatementCode(values).run(routine.body);
+    kernel::Kernel kernel = write_for_both(linker, index, routine.name,
+                                           routine.use == plan::Routine::Use::Setup ? Phase::Setup : Phase::Statement,
+                                           [&](Evaluator& values) { StatementCode(values).run(routine.body); });
     const bool is_always_run = index == network.before_step || index == network.after_step;
-    linker.define(index, out.finish(), is_always_run || (are_few && routine.use == plan::Routine::Use::EachStep));
+    const bool repeats = is_always_run || (are_few && routine.use == plan::Routine::Use::EachStep);
+    linker.define(index, std::move(kernel), repeats && !linker.plan.is_for_device);
   }
   for (runtime::RecordingInfo& recording : linker.program.recordings) {
     const auto first = network.before_samples.find(recording.name);

@@ -4,7 +4,7 @@
 // segments follow each other. So a run of segments is a plain range, and one segment of a whole block is one vector.
 #include <bit>
 
-#include "compiler/lower/evaluator.h"
+#include "compiler/lower/device/device.h"
 
 namespace nnm::lower {
 
@@ -72,7 +72,7 @@ void Evaluator::for_each_element(GroupId id, const std::function<void(const Elem
   if (model[id].patch() == nullptr)
     return lanes(out.integer(0), size, [&](Value index) { visit({index, index}); }, flags);
   const model::Cable& cable = cable_of(model, id);
-  count((size + (cable.block - 1)) / cable.block, [&](Value block) {
+  spread(*this, (size + (cable.block - 1)) / cable.block, kernel::Team::Block, [&](Value block) {
     for (const bool forks : {false, true}) {
       if (forks && (skips_forks || id != cable.patches.front())) continue;
       for_each_in_block(id, block * cable.block, forks,

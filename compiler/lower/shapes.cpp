@@ -1,7 +1,7 @@
 // Broadcasting, loops over arrays, and arrays in memory.
 #include <algorithm>
 
-#include "compiler/lower/evaluator.h"
+#include "compiler/lower/device/device.h"
 
 namespace nnm::lower {
 
@@ -153,6 +153,10 @@ Shape Evaluator::compute(const model::Expr& expr) {
     out.require(out.constant(Type::Bool, 0), site.span, "misplaced",
                 literal("`" + site.subject +
                         "` works on whole arrays, so it cannot be computed here; give it to a `let` first"));
+    return stored_shape(info.result);
+  }
+  if (out.is_for_device && info.function == runtime::ArrayFunction::Product) {
+    multiply_on_device(*this, expr, info.result);
     return stored_shape(info.result);
   }
   for (const ExprId argument : expr.operands) {

@@ -1,5 +1,6 @@
 #include "compiler/lower/statements.h"
 
+#include "compiler/lower/device/device.h"
 #include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
 
@@ -26,25 +27,35 @@ bool is_stored_as_single(const Linker& linker, ExprId value) {
 }
 
 /// A kernel that the runtime calls between two steps.
-runtime::KernelIndex lower_sample(Linker& linker, std::string name, Span span,
+runtime::KernelIndex lower_sample(Linker& linker, const std::string& name, Span span,
                                   const std::function<void(Evaluator&)>& body) {
-  Writer out(linker, std::move(name), Phase::Sample);
-  Evaluator values(out);
-  values.blame = span;
-  body(values);
-  return linker.add(out.finish(), false);
+  const runtime::KernelIndex index = linker.add({}, false);
+  const auto write = [&](Evaluator& values) {
+    values.blame = span;
+    body(values);
+  };
+  linker.define(index, write_for_both(linker, index, name, Phase::Sample, write), false);
+  return index;
+}
+
+runtime::Operand operand_for(Linker& linker, ExprId value, model::UnitId unit) {
+  runtime::Operand operand = linker.new_operand(linker.model[value].type, linker.model[value].rank, unit);
+  operand.is_single = is_stored_as_single(linker, value);
+  return operand;
+}
+
+void store(Evaluator& values, ExprId value, const runtime::Operand& operand) {
+  if (operand.rank == 0)
+    values.out.write(operand.slot, values.scalar(value));
+  else
+    values.store_array(value, {}, values.shape(value), operand);
 }
 
 }  // namespace
 
 runtime::Operand publish(Evaluator& values, ExprId value, model::UnitId unit) {
-  const model::Expr& expr = values.model[value];
-  runtime::Operand operand = values.out.linker.new_operand(expr.type, expr.rank, unit);
-  operand.is_single = is_stored_as_single(values.out.linker, value);
-  if (expr.rank == 0)
-    values.out.write(operand.slot, values.scalar(value));
-  else
-    values.store_array(value, {}, values.shape(value), operand);
+  runtime::Operand operand = operand_for(values.out.linker, value, unit);
+  store(values, value, operand);
   return operand;
 }
 
@@ -64,7 +75,13 @@ void StatementCode::before_control(const model::Statement& statement) {
   });
 }
 
-void StatementCode::begin_pass(Value /*passes*/, Span /*loop*/) { out.poll_after(work_of_pass_); }
+void StatementCode::begin_pass(Value passes, Span loop) {
+  // Nothing can interrupt a step on a GPU.
+  constexpr int64_t most_passes_on_device = 1'000'000;
+  if (!out.is_for_device) return out.poll_after(work_of_pass_);
+  out.require(passes <= most_passes_on_device, loop, "endless-loop",
+              "this has repeated " + std::to_string(most_passes_on_device) + " times in one step on a GPU");
+}
 
 void StatementCode::perform(const model::Statement& statement) {
   values.forget_all();
@@ -125,10 +142,10 @@ Value StatementCode::add_text(const model::Text& text) {
 void StatementCode::write(const model::Run& run, Span span) {
   int64_t until = -1;
   if (const auto condition = run.until)
-    until = lower_sample(out.linker, "until", span, [&](Evaluator& sample) {
+    until = out.linker.untils.emplace_back(lower_sample(out.linker, "until", span, [&](Evaluator& sample) {
       sample.out.store(sample.out.arguments(), sample.out.integer(0),
                        sample.out.convert(sample.scalar(*condition), Type::I64));
-    });
+    }));
   out.service(Service::Run, {values.scalar(run.steps), out.integer(until), out.site(span)});
 }
 
@@ -166,8 +183,9 @@ void StatementCode::write(const model::RecordSpikes& record, Span span) {
 
 void StatementCode::write(const model::RecordValues& record, Span span) {
   runtime::RecordingInfo info{.name = record.name, .site = out.linker.site(span), .column = record.column};
+  info.values = operand_for(out.linker, record.value, record.unit);
   info.sample = lower_sample(out.linker, "sample " + record.name, span,
-                             [&](Evaluator& sample) { info.values = publish(sample, record.value, record.unit); });
+                             [&](Evaluator& sample) { store(sample, record.value, info.values); });
   info.interval = publish(values, record.interval).slot;
   start_recording(std::move(info), record.indices);
 }

@@ -1,6 +1,7 @@
 // Loops over synapses: along a row in vector lanes, one row after another.
 #include <algorithm>
 
+#include "compiler/lower/device/device.h"
 #include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
 
@@ -26,6 +27,9 @@ struct Row {
   Value neuron, length;
   /// The synapse at `offset + place`. Only `place` may differ between lanes.
   std::function<Element(Value offset, Value place)> at;
+
+  /// Whether all its synapses add to its own neuron.
+  bool gathers(const plan::Scatter& scatter) const { return scatter.side == side && !scatter.segment; }
 };
 
 class PassWriter {
@@ -49,13 +53,13 @@ class PassWriter {
       if (scatter.replaces && domain.kind == Domain::Kind::All && scatter.side != layout_.rows) clear(scatter);
     }
     if (domain.kind == Domain::Kind::Queued) {
-      visit_queue();
+      out_.is_for_device ? visit_recent_spikes() : visit_queue();
     } else if (domain.kind == Domain::Kind::OfNeuron) {
       visit_neuron(domain.side, values_.scalar(domain.neuron));
     } else {
       const model::Selection& rows = selection(layout_.rows);
-      values_.count(values_.scalar(rows.count),
-                    [&](Value position) { visit(row_of(layout_.rows, neuron_at(rows, position), position)); });
+      spread(values_, values_.scalar(rows.count), kernel::Team::Warp,
+             [&](Value position) { visit(row_of(layout_.rows, neuron_at(rows, position), position)); });
     }
     values_.widens = false;
     for (const model::VariableId variable : model::assigned_variables(values_.model, pass_.body))
@@ -112,13 +116,13 @@ class PassWriter {
             }};
   }
 
-  void visit_neuron(Side side, Value neuron) {
+  void visit_neuron(Side side, Value neuron, std::optional<Value> lag = {}) {
     const model::Selection& own = selection(side);
     const Value offset = neuron - values_.scalar(own.start);
     const Value position = own.is_contiguous ? offset : offset / values_.scalar(own.stride);
     const Value is_selected =
         (offset >= 0) & (position < values_.scalar(own.count)) & equal(neuron_at(own, position), neuron);
-    values_.when(is_selected, [&] { visit(row_of(side, neuron, position)); });
+    values_.when(is_selected, [&] { visit(row_of(side, neuron, position), lag); });
   }
 
   void visit_queue() {
@@ -132,6 +136,22 @@ class PassWriter {
       run(element, invariants,
           [&](const plan::Scatter& scatter, Value amount, Value place) { add(scatter, place, amount); });
       values_.loop_passes.pop_back();
+    });
+  }
+
+  /// A GPU keeps no queue. It goes over the rows of the spikes that may be due, for the synapses that are.
+  void visit_recent_spikes() {
+    constexpr int64_t warps_for_each_lag = 32;
+    const runtime::DeviceProgram& device = *linker_.program.device;
+    const runtime::DeviceProgram::Log& log = device.logs[device.source_logs[linker_.index_of(pass_.group)]];
+    spread(values_, values_.scalar(pass_.domain.neuron) * warps_for_each_lag, kernel::Team::Warp, [&](Value share) {
+      const Value lag = out_.read(device.queues[pass_.domain.queue].first_lag, Type::I64) + share / warps_for_each_lag;
+      const Fired fired = fired_at(out_, log, out_.step() - lag);
+      const Value first = share & (warps_for_each_lag - 1);
+      values_.count((fired.count - first + (warps_for_each_lag - 1)) / warps_for_each_lag, [&](Value turn) {
+        visit_spikes_of_neuron(values_, fired, first + turn * warps_for_each_lag,
+                               [&](Value neuron) { visit_neuron(Side::Pre, neuron, lag); });
+      });
     });
   }
 
@@ -172,13 +192,38 @@ class PassWriter {
     code.store();
   }
 
-  void visit(const Row& row) {
-    const BoundInvariants invariants(values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron});
-    const auto is_along = [&](const plan::Scatter& scatter) { return scatter.side == row.side && !scatter.segment; };
-    const auto may_collide = [&](const plan::Scatter& scatter) {
-      return !is_along(scatter) && (layout_.key || scatter.side == row.side);
+  /// Other teams may be adding to the same neurons. With a lag, only the synapses that have that delay are visited.
+  void visit_in_team(const Row& row, const BoundInvariants& invariants, std::optional<Value> lag) {
+    std::map<const plan::Scatter*, kernel::Total> totals;
+    std::map<const plan::Scatter*, Value> shared;
+    for (const plan::Scatter& scatter : pass_.scatters) {
+      shared[&scatter] = kernel::atomically(destination(scatter));
+      if (row.gathers(scatter)) totals.try_emplace(&scatter, kernel::Fold::Sum, out_.constant(Type::F64, 0));
+    }
+    const auto give = [&](const plan::Scatter& scatter, Value amount, Value receiver) {
+      row.gathers(scatter) ? totals.at(&scatter).add(amount) : out_.store(shared[&scatter], receiver, amount);
     };
-    if (pass_.body.empty() && pass_.scatters.size() == 1 && is_along(pass_.scatters[0])) {
+    values_.lanes(out_.integer(0), row.length, [&](Value place) {
+      const Element element = row.at(out_.integer(0), place);
+      if (!lag) return run(element, invariants, give);
+      const runtime::SynapseQueue& queue = linker_.program.queues[pass_.domain.queue];
+      const Value delay =
+          out_.load(Type::I64, out_.field(queue.delays), element.index) + out_.read(queue.wait, Type::I64);
+      values_.when(equal(delay, *lag), [&] { run(element, invariants, give); });
+    });
+    for (const plan::Scatter& scatter : pass_.scatters)
+      if (row.gathers(scatter))
+        out_.store(scatter.replaces ? destination(scatter) : shared[&scatter], row.neuron,
+                   out_.as(totals.at(&scatter).take(), type_of(scatter)));
+  }
+
+  void visit(const Row& row, std::optional<Value> lag = {}) {
+    const BoundInvariants invariants(values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron});
+    if (out_.is_for_device) return visit_in_team(row, invariants, lag);
+    const auto may_collide = [&](const plan::Scatter& scatter) {
+      return !row.gathers(scatter) && (layout_.key || scatter.side == row.side);
+    };
+    if (pass_.body.empty() && pass_.scatters.size() == 1 && row.gathers(pass_.scatters[0])) {
       return sum_along(row, pass_.scatters[0], [&](Value offset, Value place) {
         Value term;
         run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount, Value) { term = amount; });
@@ -187,11 +232,11 @@ class PassWriter {
     }
     std::map<const plan::Scatter*, Value> buffers;
     for (const plan::Scatter& scatter : pass_.scatters)
-      if (is_along(scatter))
+      if (row.gathers(scatter))
         buffers.emplace(&scatter, out_.resize(values_.temporary(model::Type::Real, 1), {row.length}, values_.blame));
     const auto body = [&](Value place) {
       run(row.at(out_.integer(0), place), invariants, [&](const plan::Scatter& scatter, Value amount, Value receiver) {
-        is_along(scatter) ? out_.store(buffers[&scatter], place, amount) : add(scatter, receiver, amount);
+        row.gathers(scatter) ? out_.store(buffers[&scatter], place, amount) : add(scatter, receiver, amount);
       });
     };
     // Two lanes must not add to one neuron.
@@ -200,7 +245,7 @@ class PassWriter {
     else
       values_.lanes(out_.integer(0), row.length, body);
     for (const plan::Scatter& scatter : pass_.scatters)
-      if (is_along(scatter))
+      if (row.gathers(scatter))
         sum_along(row, scatter, [&](Value offset, Value place) {
           return out_.load(type_of(scatter), buffers[&scatter], offset + place);
         });

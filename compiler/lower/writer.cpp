@@ -67,8 +67,9 @@ Value Writer::make_room(runtime::Service how, const Operand& array, const Values
 
 void Writer::exchange(const Operand& a, const Operand& b) {
   for (SlotIndex offset = 0; offset < slot_count(a); ++offset) {
-    const Value old = read(a.slot + offset, Type::I64);
-    write(a.slot + offset, read(b.slot + offset, Type::I64));
+    const Type type = offset == 0 && a.rank > 0 ? Type::Pointer : Type::I64;
+    const Value old = read(a.slot + offset, type);
+    write(a.slot + offset, read(b.slot + offset, type));
     write(b.slot + offset, old);
   }
 }

@@ -75,7 +75,8 @@ class PopulationPlanner {
     }
     check_fixed_rate();
     plan_.step.insert(plan_.step.end(), group_.on_step.begin(), group_.on_step.end());
-    for (size_t index = 0; index < population_.backgrounds.size(); ++index) plan_background(index);
+    for (size_t index = 0; index < population_.backgrounds.size(); ++index)
+      plan_background(index, network.options.is_for_device);
     for (const model::Group& other : model_.groups)
       if (const model::Connection* connection = other.connection();
           connection != nullptr && connection->target_variable && connection->target.population == id_)
@@ -125,11 +126,11 @@ class PopulationPlanner {
              delays_differ || (!is_undelayed && is_involved_in_firing(*connection.target_variable)));
   }
 
-  void plan_background(size_t index) {
+  void plan_background(size_t index, bool is_for_device) {
     const model::Background& background = population_.backgrounds[index];
     const Span span = model_[background.site].span;
     // The runtime draws for whole multiples of its alignment, which the tiles of cables need not be.
-    if (population_.cable || model_.is_stepwise || model_[background.weight].varies_by_element ||
+    if (is_for_device || population_.cable || model_.is_stepwise || model_[background.weight].varies_by_element ||
         model::varies_by_element(model_, background.rate) || model::changes_while_running(model_, background.rate)) {
       plan_.step.push_back({span, draw_background(model_, background)});
       return;
@@ -207,7 +208,7 @@ void hoist_from_connections(model::Model& model) {
 std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagnostics& diagnostics) {
   solve::remove_singularities(model);
   drop_unread_ion_currents(model);
-  Plan plan{.precision = options.precision};
+  Plan plan{.precision = options.precision, .is_for_device = options.is_for_device};
   Network network(model, plan, options, diagnostics);
   network.resolve();
   if (!diagnostics.empty()) return std::nullopt;

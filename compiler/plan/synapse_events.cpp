@@ -168,7 +168,8 @@ void Synapses::plan_events() {
   make_.span = group_.span;
   if (model_.is_stepwise) return;
   split_handlers();
-  if (!network_.options.plain) choose_deferral();
+  // A GPU reads a column as well as a row.
+  if (!network_.options.plain && !network_.options.is_for_device) choose_deferral();
 }
 
 }  // namespace nnm::plan

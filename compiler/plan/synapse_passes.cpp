@@ -64,6 +64,9 @@ void Synapses::emit(SynapsePass pass, Block& out) {
   pass.group = id_;
   const Domain domain = pass.domain;
   if (domain.kind == Domain::Kind::OfNeuron && domain.side != layout_.rows) layout_.needs_columns = true;
+  // A GPU has no queue, and finds the synapses that are due by their sources.
+  if (domain.kind == Domain::Kind::Queued && network_.options.is_for_device && layout_.rows != Side::Pre)
+    layout_.needs_columns = true;
   std::vector<ExprId*> others;
   for (Scatter& scatter : pass.scatters) others.push_back(&scatter.value);
   if (pass.exported) others.push_back(&pass.exported->value);

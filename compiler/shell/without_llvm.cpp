@@ -2,9 +2,11 @@
 #include <deque>
 
 #include "compiler/codegen/ahead.h"
+#include "compiler/codegen/ptx.h"
 #include "compiler/embed/bundle.h"
 #include "compiler/kernel/interpreter.h"
 #include "compiler/kernel/optimise.h"
+#include "runtime/error.h"
 
 // `nnmc build` finds these by the names of their sections. The first becomes the model's. The others lead to the
 // functions that code for an old processor calls.
@@ -71,6 +73,14 @@ int host_vector_bits() { return built().bundle.vector_bits; }
 
 std::string listing(std::span<const kernel::Kernel> /*kernels*/, Listing /*kind*/, const Target& /*target*/) {
   refuse();
+}
+
+std::string write_ptx(const kernel::Kernel& kernel, int64_t /*block_threads*/) {
+  const auto found = built().bundle.ptx.find(embed::fingerprint(kernel));
+  if (found != built().bundle.ptx.end()) return found->second;
+  throw runtime::Error(runtime::Error::Cause::Model, {}, "no-compiler",
+                       "these settings change the code that the GPU runs, and a built model has no compiler",
+                       "give them to `nnmc build`");
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)

@@ -34,6 +34,8 @@ std::string pack(const embed::Compiled& model, ElfFile& file, const std::string&
   for (const auto& routine : model.compilation().lowered().routines)
     if (bundle.kernels.try_emplace(embed::fingerprint(routine.kernel), kernels.size()).second)
       kernels.push_back(routine.kernel);
+  if (const auto& steps = model.compilation().lowered().steps_on_device)
+    bundle.ptx[embed::fingerprint(*steps)] = model.compilation().print(Stage::Ptx);
   std::vector<std::string> candidates;
   for (const auto& [feature, is_here] : embed::processor_features()) candidates.push_back(feature);
   embed::SegmentHeader header;

@@ -20,7 +20,7 @@ void check_wait(const Machine& machine, const ConnectionInfo& connection, int64_
 }
 
 EventQueue::EventQueue(Machine& machine, const SynapseQueue& info, const Connection& connection)
-    : machine_(machine), info_(info), connection_(connection), calendar_(longest_delay()) {}
+    : machine_(machine), info_(info), connection_(connection), calendar_(delays().second) {}
 
 int64_t EventQueue::delay_of(int64_t synapse) const {
   const int64_t own = static_cast<const int64_t*>(machine_[info_.delays].pointer)[synapse];
@@ -30,10 +30,14 @@ int64_t EventQueue::delay_of(int64_t synapse) const {
   return delay;
 }
 
-int64_t EventQueue::longest_delay() const {
-  int64_t longest = 0;
-  for (int64_t synapse = 0; synapse < connection_.size(); ++synapse) longest = std::max(longest, delay_of(synapse));
-  return longest;
+std::pair<int64_t, int64_t> EventQueue::delays() const {
+  int64_t shortest = longest_delay_steps, longest = 0;
+  for (int64_t synapse = 0; synapse < connection_.size(); ++synapse) {
+    const int64_t delay = delay_of(synapse);
+    shortest = std::min(shortest, delay);
+    longest = std::max(longest, delay);
+  }
+  return {shortest, longest};
 }
 
 void EventQueue::send(int64_t step, Spikes spikes, int64_t earliest) {

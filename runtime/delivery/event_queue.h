@@ -19,6 +19,8 @@ class EventQueue final : public SpikeQueue {
   /// Removes the events that are due, points the slots at them, and returns their number.
   int64_t take(int64_t step) { return calendar_.most_due(step) == 0 ? 0 : take_due(step); }
   void clear() { calendar_.clear(); }
+  /// The shortest and the longest, in steps.
+  std::pair<int64_t, int64_t> delays() const;
 
  private:
   struct Event {
@@ -26,7 +28,6 @@ class EventQueue final : public SpikeQueue {
   };
 
   int64_t delay_of(int64_t synapse) const;
-  int64_t longest_delay() const;
   int64_t take_due(int64_t step);
 
   Machine& machine_;

@@ -8,7 +8,7 @@ Form choose_form(const ConnectionShape& shape, bool plain) {
   const ConnectionInfo& info = *shape.info;
   if (plain || shape.synapses == 0) return Form::Lists;
   if (info.rule == Rule::All && !info.where) return Form::Dense;
-  if (info.weight.kernel || info.delay.kernel || info.repeats || info.rule == Rule::Pairs || !shape.has_aligned_tiles)
+  if (info.weight.kernel || info.delay.kernel || info.repeats || info.rule == Rule::Pairs || !shape.may_use_bits)
     return Form::Lists;
   // From this density the bits take less room than 16-bit lists, and less time.
   constexpr int64_t bits_for_each_synapse = 16;

@@ -87,7 +87,7 @@ ConnectionShape read_connection(const Machine& machine, const ConnectionInfo& in
                         .target = read_selection(machine, info.target),
                         .is_single = !info.tables && ports[info.port].is_single,
                         .is_upper_bound = info.where.has_value()};
-  shape.has_aligned_tiles = !machine.program().populations[info.target.population].cable;
+  shape.may_use_bits = !machine.program().device && !machine.program().populations[info.target.population].cable;
   const int64_t sources = shape.source.count, targets = shape.target.count;
   switch (info.rule) {
     case Rule::All: shape.synapses = sources * targets; break;

@@ -36,8 +36,8 @@ struct ConnectionShape {
   bool is_single = false;                     ///< Whether its weights are floats.
   int64_t synapses = 0;                       ///< Expected, if left to chance.
   bool is_by_chance = false;
-  bool has_aligned_tiles = true;  ///< Whether its target is cut at multiples of `alignment`.
-  bool is_upper_bound = false;    ///< Whether `where` has yet to take an unknown share of `synapses`.
+  bool may_use_bits = true;     ///< Not on a GPU, nor unless its target is cut at multiples of `alignment`.
+  bool is_upper_bound = false;  ///< Whether `where` has yet to take an unknown share of `synapses`.
 };
 
 struct Shapes {

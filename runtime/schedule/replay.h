@@ -18,6 +18,10 @@ class Replay {
   }
   /// Fires the spikes due by `step` that have not fired yet. They last until the next `refresh`.
   Spikes fire(int64_t step) { return next_ < steps_.size() && steps_[next_] <= step ? fire_due(step) : Spikes(); }
+  /// The steps and the neurons of the spikes that have yet to fire, in order.
+  std::pair<std::span<const int64_t>, Spikes> to_come() const {
+    return {std::span(steps_).subspan(next_), std::span(neurons_).subspan(next_)};
+  }
   /// Makes these neurons fire, besides those of the arrays, when the next run begins.
   void inject(std::span<const int32_t> neurons) { injected_.insert(injected_.end(), neurons.begin(), neurons.end()); }
   /// `fire`, for the step at which a run begins.
