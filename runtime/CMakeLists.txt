@@ -3,6 +3,8 @@ nnm_library(runtime . Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 file(GLOB eigen_users CONFIGURE_DEPENDS functions/eigen_*.cpp)
 get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS "-isystem;${eigen_headers}")
+# No generated code has to round as these products do, so they may fuse.
+set_source_files_properties(products/multiply.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # Only its headers are used here. The library is loaded, by its versioned name, if a model needs it.
 option(NNM_WITH_HDF5 "Read and write SONATA files, if HDF5 is found" ON)

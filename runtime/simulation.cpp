@@ -8,6 +8,7 @@
 #include "runtime/functions/compute.h"
 #include "runtime/functions/synapse_copies.h"
 #include "runtime/output/text.h"
+#include "runtime/products/products.h"
 #include "runtime/reduce.h"
 #include "runtime/schedule/runner.h"
 #include "runtime/support/first_failure.h"
@@ -64,6 +65,7 @@ struct Simulation::State {
   Machine machine;
   Arrays arrays;
   std::array<Tape, 2> tapes;
+  Products products{machine.options().threads};
   SynapseCopies copies{machine};
   Recordings recordings;
   std::unique_ptr<Network> network;
@@ -133,6 +135,7 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       const std::filesystem::path folder = show_text(machine, program.texts[number(0)]);
       return save_or_restore(service, folder / show_text(machine, program.texts[number(1)]), number(2));
     }
+    case Service::Multiply: machine.poll(); return products.serve(arguments);
     case Service::Count: return;
   }
 }

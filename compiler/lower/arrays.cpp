@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "compiler/lower/copies.h"
 #include "compiler/lower/evaluator.h"
+#include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 
 namespace nnm::lower {
@@ -44,6 +46,7 @@ Shape Evaluator::make_shape(ExprId id, const Frame& frame) {
     case Op::Over: {
       Shape result{{scalar(model[model.owner_of(expr.group())].population()->size)}};
       if (const model::Patch* patch = model[expr.group()].patch()) result.extents.push_back(scalar(patch->length));
+      if (model::spans_copies(model, expr)) result.extents.insert(result.extents.begin(), active_copies(*this));
       return result;
     }
     case Op::Subscript: return subscript_shape(expr, frame);
@@ -195,10 +198,12 @@ Value Evaluator::array_element(ExprId id, const Frame& frame, const Values& indi
   const Shape whole = shape(id, frame);
   switch (expr.op) {
     case Op::Over: {
-      const Element neuron{indices[0], indices[0]};
-      return out.as(
-          scalar(expr.operands[0], {expr.rank == 1 ? neuron : patch_element(expr.group(), neuron, indices[1])}),
-          value_type(expr.type));
+      Element neuron{indices[0], indices[0]};
+      if (model::spans_copies(model, expr))
+        neuron = {.index = indices[1], .key = indices[1], .copy = indices[0]};
+      else if (expr.rank > 1)
+        neuron = patch_element(expr.group(), neuron, indices[1]);
+      return out.as(scalar(expr.operands[0], {neuron}), value_type(expr.type));
     }
     case Op::At:
       return scalar(expr.operands[0], {patch_element(expr.group(), frame.element.value_or(Element{out.integer(0)}),

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/lower/network.h"
+#include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 
@@ -136,7 +137,9 @@ class Assignment {
     const model::Expr& member = model_[over.operands[0]];
     if (member.op == Op::At)
       return values_.patch_element(member.group(), {place[0]}, values_.scalar(member.operands[1])).index;
-    return place.size() == 1 ? place[0] : values_.patch_element(over.group(), {place[0]}, place[1]).index;
+    if (model::spans_copies(model_, over)) return values_.place_in_field(variable_, place[1], place[0]);
+    return place.size() == 1 ? values_.place_in_field(variable_, place[0])
+                             : values_.patch_element(over.group(), {place[0]}, place[1]).index;
   }
 
   void assign_elements() {

@@ -16,9 +16,10 @@ using Renewal = model::Site::Renewal;
 
 namespace {
 
-// Odd constants that spread a position and a pass over the key's 64 bits, clear of any element's index.
+// Odd constants that spread a position, a pass and a copy over the key's 64 bits, clear of any element's index.
 constexpr auto position_spread = std::bit_cast<int64_t>(0x9E3779B97F4A7C15U);
 constexpr auto pass_spread = std::bit_cast<int64_t>(0xC2B2AE3D27D4EB4FU);
+constexpr auto copy_spread = std::bit_cast<int64_t>(0xD6E8FEB86659FD93U);
 
 Value sample(Distribution distribution, const DrawKey& key, Value a, Value b) {
   switch (distribution) {
@@ -63,6 +64,8 @@ Value Evaluator::draw(const model::Expr& expr, const Frame& frame, std::optional
   if (site.renewal != Renewal::Never) {
     const auto execution = executions_.find(expr.site());
     key.occasion = execution != executions_.end() ? execution->second : out.step();
+    if (const auto copy = frame.element && frame.element->copy ? frame.element->copy : current_copy)
+      key.element = key.element + *copy * copy_spread;
   }
   const auto key_by = [&](Value pass) { key.element = key.element * position_spread + pass * pass_spread; };
   // See `plan/keyed_draws.h`.

@@ -69,7 +69,7 @@ void ElementCode::store() {
     if (!model[variable].group) continue;
     const SlotIndex slot = out.linker.slot_of(variable);
     if (out.linker.is_field(variable))
-      out.store(out.field(slot), frame_.element.value().index_for(model, variable),
+      out.store(out.field(slot), values.place_in_field(variable, frame_.element.value().index_for(model, variable)),
                 out.as(get(variable), out.linker.storage_type(variable)));
     else
       out.write(slot, get(variable));

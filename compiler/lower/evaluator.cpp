@@ -14,6 +14,8 @@ MemoKey Evaluator::key(ExprId id, const Frame& frame, const Values& indices) {
   if (traits_[id].is_open && frame.element) key[1] = static_cast<uint32_t>(frame.element->index.id);
   if (traits_[id].is_open && frame.element && frame.element->pre) key[2] = static_cast<uint32_t>(frame.element->key.id);
   if (traits_[id].is_open && !frame.element && frame.position) key[2] = static_cast<uint32_t>(frame.position->id);
+  if (traits_[id].is_open && frame.element && frame.element->copy)
+    key[2] = static_cast<uint32_t>(frame.element->copy->id);
   for (const Value index : indices) key.push_back(static_cast<uint32_t>(index.id));
   return key;
 }
@@ -53,6 +55,7 @@ Value Evaluator::leaf(const model::Expr& expr, const Frame& frame) {
     case Op::Index: return current.cell.value_or(current.index);
     case Op::Pre: return current.pre.value_or(Value{});
     case Op::Post: return current.post.value_or(Value{});
+    case Op::Copy: return current_copy.value_or(Value{});
     case Op::Step: return out.step();
     case Op::Time: return out.time(expr.number);
     case Op::Dt: return out.read(runtime::dt_slot, Type::F64);
@@ -75,7 +78,8 @@ Value Evaluator::variable(model::VariableId id, const Frame& frame) {
   if (const auto kept = numbers_at_hand_.find(id); kept != numbers_at_hand_.end()) return out.get(kept->second);
   const SlotIndex slot = out.linker.slot_of(id);
   if (!out.linker.is_field(id) || !frame.element) return out.read(slot, type);
-  const Value stored = out.load(out.linker.storage_type(id), out.field(slot), frame.element->index_for(model, id));
+  const Value place = place_in_field(id, frame.element->index_for(model, id), frame.element->copy);
+  const Value stored = out.load(out.linker.storage_type(id), out.field(slot), place);
   return type == Type::Bool || widens ? out.as(stored, type) : stored;
 }
 

@@ -31,7 +31,7 @@ struct Element {
   std::optional<Value> cell, node;  ///< Of a patch's element: the indices of the elements that it lies within.
   /// Where it is known, the first cell of the block that holds the element, and the place of its own cell there.
   std::optional<std::pair<Value, Value>> in_block;
-  std::optional<Value> copy;  ///< If set, `index` counts through all the copies, and `cell` is the place within one.
+  std::optional<Value> copy;  ///< Which of the network's copies it belongs to, if not the current one.
 
   /// The index for a variable, which may be of a group that the element lies within.
   Value index_for(const model::Model& model, model::VariableId variable) const;
@@ -62,6 +62,8 @@ class Evaluator {
   /// An element of `id` broadcast to the shape `whole`.
   Value broadcast_element(model::ExprId id, const Frame& frame, const Shape& whole, const Values& indices);
   Value variable(model::VariableId id, const Frame& frame);
+  /// Where an element lies in a field, which may hold all the copies.
+  Value place_in_field(model::VariableId field, Value index, std::optional<Value> copy = std::nullopt);
   void assign(model::VariableId global, Value value);
   /// Keeps a copy of a global number, or of where a global array lies, for the rest of the kernel. From here on only
   /// `assign` may change the number, and nothing may move the array.
@@ -114,8 +116,9 @@ class Evaluator {
 
   Writer& out;
   const model::Model& model;
-  bool widens = false;  ///< Whether to compute at 64 bits even from variables that are stored in 32.
-  Span blame;           ///< The statement, for failures with no site of their own.
+  bool widens = false;                ///< Whether to compute at 64 bits even from variables that are stored in 32.
+  Span blame;                         ///< The statement, for failures with no site of their own.
+  std::optional<Value> current_copy;  ///< Set within a loop over the network's copies.
   std::vector<runtime::Operand> temporaries;
   Values loop_passes;  ///< A local for each open loop of the model's, so that each pass draws anew for an element.
 

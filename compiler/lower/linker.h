@@ -49,9 +49,10 @@ class Linker {
   std::map<uint32_t, runtime::KernelIndex> procedures;  ///< Those that have a kernel so far.
   /// The versions of routines and samples that a GPU runs, by the kernel that the host runs.
   std::map<runtime::KernelIndex, kernel::Kernel> for_device;
-  std::vector<runtime::KernelIndex> untils;  ///< The conditions that end runs.
-  SlotIndex call_depth = new_slot();         ///< How many calls of recursive procedures are under way.
-  SlotIndex work_before_poll = new_slot();   ///< Loops and recursion count it down.
+  std::vector<runtime::KernelIndex> untils;         ///< The conditions that end runs.
+  std::optional<runtime::Operand> table_of_copies;  ///< See `copies.h`.
+  SlotIndex call_depth = new_slot();                ///< How many calls of recursive procedures are under way.
+  SlotIndex work_before_poll = new_slot();          ///< Loops and recursion count it down.
 
  private:
   std::vector<SlotIndex> slots_;

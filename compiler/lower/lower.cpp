@@ -80,7 +80,7 @@ void describe_population(Linker& linker, GroupId id) {
   const plan::PopulationPlan& plan = linker.plan.populations.at(id);
   runtime::PopulationInfo info{.name = group.name,
                                .site = linker.site(group.span),
-                               .size = linker.operand_of(population.size).slot,
+                               .size = linker.operand_of(population.size_of_copies.value_or(population.size)).slot,
                                .stale = linker.new_slot(),
                                .fires_repeatedly = population.firing && population.firing->rate,
                                .receives_on_request = plan.receives_on_request,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/copies.h"
 #include "compiler/lower/device/device.h"
 #include "compiler/model/traverse.h"
 
@@ -36,7 +37,7 @@ void write(Evaluator& values, const plan::NeuronPass& pass) {
   if (pass.neuron)
     visit({first, first});
   else
-    values.for_each_element(pass.group, visit, kernel::padded, pass.skips_forks);
+    values.for_each_element(pass.group, visit, values.current_copy ? 0 : kernel::padded, pass.skips_forks);
   values.widens = false;
   for (const VariableId variable : model::assigned_variables(values.model, pass.body)) note_assignment(out, variable);
 }
@@ -79,7 +80,9 @@ void write(Evaluator& values, const plan::Request& asked) {
 void write(Evaluator& values, const plan::Alias& alias) {
   Writer& out = values.out;
   const SlotIndex array = out.linker.slot_of(alias.array);
-  out.write(array, out.read(out.linker.slot_of(alias.field), Type::Pointer));
+  const Value first = values.place_in_field(alias.field, out.integer(0));
+  out.write(array, out.apply(kernel::Op::Offset, {out.read(out.linker.slot_of(alias.field), Type::Pointer),
+                                                  first * int64_t{sizeof(runtime::Slot)}}));
   for (SlotIndex axis = 0; axis < alias.extents.size(); ++axis)
     out.write(array + runtime::Operand::extents_offset + axis, values.scalar(alias.extents[axis]));
 }
@@ -93,7 +96,8 @@ runtime::SynapseTables describe_tables(Linker& linker, const model::Group& group
   }
   if (layout.places) tables.places = linker.slot_of(*layout.places);
   for (const VariableId variable : group.variables)
-    if (linker.is_field(variable) && variable != layout.places) tables.fields.push_back(linker.field_of(variable));
+    if (linker.is_field(variable) && variable != layout.places && !linker.model[variable].varies_by_copy)
+      tables.fields.push_back(linker.field_of(variable));
   return tables;
 }
 
@@ -125,6 +129,7 @@ void write_operation(StatementCode& code, Evaluator& values, const plan::Operati
   if (const auto* keep = std::get_if<plan::Keep>(&operation)) return write_keep(values, *keep);
   if (const auto* added = std::get_if<plan::Accumulate>(&operation)) return write_accumulation(values, *added);
   if (const auto* solve = std::get_if<plan::SolveCable>(&operation)) return write_solve(values, *solve);
+  if (const auto* product = std::get_if<plan::Product>(&operation)) return write_product(values, *product);
   values.out.write(runtime::step_slot, values.out.step() + 1);
 }
 

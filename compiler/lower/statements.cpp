@@ -1,5 +1,6 @@
 #include "compiler/lower/statements.h"
 
+#include "compiler/lower/copies.h"
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
@@ -85,6 +86,7 @@ void StatementCode::begin_pass(Value passes, Span loop) {
 
 void StatementCode::perform(const model::Statement& statement) {
   values.forget_all();
+  if (write_for_each_copy(values, statement, [&] { perform(statement); })) return;
   values.renew_draws(model::expressions_of(statement));
   const Span span = statement.span;
   const auto& node = statement.node;
@@ -105,6 +107,7 @@ void StatementCode::perform(const model::Statement& statement) {
                 {add_text({{checkpoint->folder}}), add_text(checkpoint->name), out.site(span)});
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
     out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
+    allocate_states_of_synapses(values, connect->group);
   } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {
     if ((invoke->routine & plan::operation_flag) != 0)
       write_operation(*this, values, out.linker.plan.network.operations[invoke->routine & ~plan::operation_flag]);

@@ -4,6 +4,7 @@
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/network.h"
 #include "compiler/model/traverse.h"
+#include "compiler/model/usage.h"
 
 namespace nnm::lower {
 
@@ -47,6 +48,9 @@ class PassWriter {
   void write() {
     values_.widens = pass_.is_exact;
     for (const model::ExprId root : model::expressions_of(pass_.body)) values_.preload(root);
+    // What all rows have in common is worked out before the first.
+    for (const auto& [local, value] : pass_.invariants)
+      if (!model::depends_on_element(values_.model, value)) values_.scalar(value);
     const Domain& domain = pass_.domain;
     for (const plan::Scatter& scatter : pass_.scatters) {
       values_.preload(scatter.value);
@@ -78,7 +82,12 @@ class PassWriter {
   Value index_in(SlotIndex table, Value place) {
     return out_.convert(out_.load(Type::I32, out_.read(table, Type::Pointer), place), Type::I64);
   }
-  Value destination(const plan::Scatter& scatter) { return out_.field(linker_.slot_of(scatter.destination)); }
+  Value destination(const plan::Scatter& scatter) {
+    const Value field = out_.field(linker_.slot_of(scatter.destination));
+    if (!values_.current_copy) return field;
+    const Value first = values_.place_in_field(scatter.destination, out_.integer(0));
+    return out_.apply(kernel::Op::Offset, {field, first * int64_t{kernel::size_in_bytes(type_of(scatter))}});
+  }
   Type type_of(const plan::Scatter& scatter) const { return linker_.storage_type(scatter.destination); }
 
   Element synapse(Value index, Side side, Value neuron, Value other) {
@@ -160,7 +169,7 @@ class PassWriter {
     values_.lanes(
         out_.integer(0), size,
         [&](Value index) { out_.store(destination(scatter), index, out_.constant(type_of(scatter), 0)); },
-        kernel::padded);
+        values_.current_copy ? 0 : kernel::padded);
   }
 
   void add(const plan::Scatter& scatter, Value place, Value amount) {

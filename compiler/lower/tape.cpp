@@ -1,4 +1,5 @@
 // Putting values on a tape, and taking them off again.
+#include "compiler/lower/copies.h"
 #include "compiler/lower/network.h"
 
 namespace nnm::lower {
@@ -27,7 +28,8 @@ void write_keep(Evaluator& values, const plan::Keep& keep) {
   const model::VariableId variable = model[whole].variable();
   const runtime::Operand operand = out.linker.operand_of(variable);
   if (out.linker.is_field(variable)) {
-    const Value size = values.size_of(model[variable].group.value());
+    Value size = values.size_of(model[variable].group.value());
+    if (model[variable].varies_by_copy) size = size * active_copies(values);
     transfer(out.field(operand.slot), size * kernel::size_in_bytes(out.linker.storage_type(variable)));
   } else if (operand.rank == 0) {
     transfer_slots(operand.slot, 1);

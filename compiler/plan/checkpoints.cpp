@@ -8,6 +8,21 @@
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
+namespace {
+
+/// A checkpoint has room for each copy's neurons, but not for their synapses or delayed values.
+void refuse_to_save(Network& network, Span unsaved, Block& settling) {
+  const std::string message = "a checkpoint cannot hold each copy's states of synapses, or its delayed values";
+  settling.push_back({unsaved, model::Refuse{"not-implemented", message}});
+  model::for_each_statement(model::protocol(network.make.model), [&](const model::Statement& statement) {
+    if (std::holds_alternative<model::Checkpoint>(statement.node))
+      network.diagnostics.error(statement.span, "not-implemented", message)
+          .note(unsaved, "this is one")
+          .help("keep the weights with `write`");
+  });
+}
+
+}  // namespace
 
 void Synapses::plan_checkpoints(Block& settling, Block& catching_up, Block& resuming) {
   make_.span = group_.span;
@@ -78,6 +93,14 @@ void Network::plan_checkpoints() {
     make.pass(make.model[gathered].group.value(), {make.assign(make.model.value_of(gathered), make.real(0))}, resuming);
   forget_derived(resuming);
   resume_histories(resuming);
+  std::optional<Span> unsaved;
+  for (const History& history : histories_)
+    if (make.model[make.id(history.rows)].varies_by_copy) unsaved = history.span;
+  for (const auto& [id, synapses] : synapses_)
+    for (const VariableId variable : make.model[id].variables)
+      if (make.model[variable].varies_by_copy && make.model.lasting.contains(variable))
+        unsaved = make.model[variable].span;
+  if (unsaved) refuse_to_save(*this, *unsaved, settling);
 
   const auto routine = [&](const char* name, Block body) -> std::optional<uint32_t> {
     if (body.empty()) return std::nullopt;

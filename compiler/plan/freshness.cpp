@@ -18,6 +18,7 @@ size_t Freshness::add(const std::string& name, std::span<const VariableId> outpu
 void Freshness::define(size_t derived, const Block& reads, Block body) {
   Entry& entry = entries_[derived];
   std::ranges::copy(model::mentioned_variables(make_.model, reads), std::inserter(entry.reads, entry.reads.end()));
+  if (const auto& copies = make_.model.copies) entry.reads.insert(make_.id(copies->active));
   entry.is_timed = model::mentions(make_.model, reads, {Op::Time, Op::Step, Op::Draw});
   // Clearing the flag first ends the recursion of a loop through a delay.
   body.insert(body.begin(), make_.assign(entry.is_stale, make_.boolean(false)));

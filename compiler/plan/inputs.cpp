@@ -13,7 +13,7 @@ namespace nnm::plan {
 namespace {
 
 /// A product of what depends only on the receiving neuron, and the rest.
-struct Product {
+struct Factors {
   ExprId of_receiver, of_synapse;
 };
 
@@ -23,26 +23,26 @@ class Factoriser {
  public:
   Factoriser(Composer& make, Side side) : make_(make), model_(make.model), side_(side), one_(make.real(1)) {}
 
-  std::vector<Product> split(ExprId id, int depth = 0) {
+  std::vector<Factors> split(ExprId id, int depth = 0) {
     constexpr int deepest = 8;
     const model::Expr& expr = model_[id];
     if (!reads_receiver(id)) return {{one_, id}};
     if (depends_only_on_end(model_, id, side_)) return {{id, one_}};
     const bool is_arithmetic = expr.op >= Op::Add && expr.op <= Op::Negate;
     if (!is_arithmetic || depth == deepest) return {{one_, id}};
-    std::vector<Product> left = split(expr.operands[0], depth + 1);
-    std::vector<Product> right = expr.op == Op::Negate ? std::exchange(left, {}) : split(expr.operands[1], depth + 1);
+    std::vector<Factors> left = split(expr.operands[0], depth + 1);
+    std::vector<Factors> right = expr.op == Op::Negate ? std::exchange(left, {}) : split(expr.operands[1], depth + 1);
     if (expr.op == Op::Multiply && right.size() > 1) std::swap(left, right);
     if (expr.op == Op::Multiply || expr.op == Op::Divide) {
       if (right.size() > 1) return {{one_, id}};
-      for (Product& term : left)
+      for (Factors& term : left)
         term = {make_.apply(expr.op, {term.of_receiver, right[0].of_receiver}),
                 make_.apply(expr.op, {term.of_synapse, right[0].of_synapse})};
       return left;
     }
-    for (Product term : right) {
+    for (Factors term : right) {
       if (expr.op != Op::Add) term.of_synapse = make_.apply(Op::Negate, {term.of_synapse});
-      const auto like = std::ranges::find(left, term.of_receiver, &Product::of_receiver);
+      const auto like = std::ranges::find(left, term.of_receiver, &Factors::of_receiver);
       if (like == left.end())
         left.push_back(term);
       else
@@ -146,6 +146,7 @@ ExprId Network::add_sum(GroupId connection, const model::Flow& flow, ExprId valu
   const model::Variable& input = make.model[flow.input];
   make.span = input.span;
   const ExprId sum = make.field(input.group.value(), input.name, Type::Real, input.is_time);
+  make.model[make.id(sum)].varies_by_copy = input.varies_by_copy;
   make.span = flow.span;
   sums_.emplace(make.id(sum), Sum{connection, flow.side, value,
                                   fresh.add(fmt::format("{} from {}", input.name, make.model[connection].name),

@@ -5,6 +5,8 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
+#include "compiler/plan/fuse_passes.h"
 #include "compiler/plan/gradient/reversal.h"
 #include "compiler/plan/synapses.h"
 #include "compiler/solve/solve.h"
@@ -17,7 +19,8 @@ namespace {
 
 /// The time to compile a kernel grows faster than its length, so a step of many passes becomes several routines.
 Block cut_if_long(Composer& make, Block step) {
-  constexpr int most_passes = 16;
+  // Copies do enough work to repay the time, and their passes are yet to be fused.
+  const int most_passes = make.model.copies ? 64 : 16;
   constexpr ptrdiff_t statements_in_a_part = 12;
   int passes = 0;
   model::for_each_statement(step, [&](const model::Statement& statement) {
@@ -358,7 +361,9 @@ void Network::finish() {
   }
   append(initialise, std::move(histories));
   model.initialise = std::move(initialise);
+  if (diagnostics.empty()) spread_over_copies(*this);
   if (diagnostics.empty()) differentiate(make, fresh, plan_, diagnostics);
+  if (diagnostics.empty() && model.is_stepwise) fuse_passes(make);
 }
 
 }  // namespace nnm::plan

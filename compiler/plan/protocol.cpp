@@ -1,8 +1,10 @@
 // Statements see the network as if everything in it were always up to date.
 #include <algorithm>
 
+#include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -21,17 +23,24 @@ ExprId Network::read_synapses(ExprId expr, Block& before) {
   model::Rewriter read(model, [&](ExprId id) -> std::optional<ExprId> {
     const model::Expr& part = model[id];
     if (const auto synapses = holder(id); synapses != synapses_.end())
-      return synapses->second->read(part.operands[0], false, before);
+      return synapses->second->read(part.operands[0], false, before, model::spans_copies(model, part));
+    // Each copy's neurons may read one another.
+    const auto is_of_one_copy = [&](const model::Expr& inner) {
+      return inner.op == Op::Over && model::varies_by_copy(model, inner.operands[0]);
+    };
+    if (model::spans_copies(model, part) && model.expressions.contains(part.operands[0], is_of_one_copy))
+      return store_in_field(*this, id, before);
     if (part.op != Op::Reduce || part.number >= 0) return std::nullopt;
     const model::Reduction reduction = model[part.site()].reduction;
     const auto synapses = holder(part.operands[0]);
     if (synapses == synapses_.end() || reduction == model::Reduction::Argmin || reduction == model::Reduction::Argmax)
       return std::nullopt;
-    const ExprId values = synapses->second->read(model[part.operands[0]].operands[0], true, before);
+    const model::Expr& over = model[part.operands[0]];
+    const ExprId values = synapses->second->read(over.operands[0], true, before, model::spans_copies(model, over));
     return model.expressions.rebuild(id, {&values, 1});
   });
   const Span span = make.span;
-  const ExprId result = synapses_.empty() ? expr : read(expr);
+  const ExprId result = synapses_.empty() && !model.copies ? expr : read(expr);
   make.span = span;
   fresh.ensure({make.when(result, {})}, before);
   return result;

@@ -1,6 +1,7 @@
 // Code that runs for many elements reads copies of whatever belongs to others, or takes a whole array to compute.
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/hoist_arrays.h"
 #include "compiler/plan/hoister.h"
 #include "compiler/plan/network.h"
@@ -39,6 +40,7 @@ class Snapshots : public Hoister {
 
   ExprId keep(ExprId value, Block& before, bool is_guarded) override {
     const model::Expr& expr = model_[value];
+    if (model_.copies && is_of_neurons(expr)) return store_in_field(network_, value, before);
     const ExprId copy = make_.global("snapshot", expr.type, expr.rank);
     network_.add_statement(make_.assign(copy, value), before);
     // A load by a neuron's own index is not checked, and may be hoisted out of its branch, so it must find an array.
@@ -50,7 +52,8 @@ class Snapshots : public Hoister {
 
   bool is_settled(const model::Expr& part) const override {
     if (part.op == Op::Own) return !model_[part.variable()].changes_while_running && !all_may_change_;
-    return part.rank == 0 && (is_same_step_ || (part.op != Op::Step && part.op != Op::Time));
+    return part.rank == 0 && !may_vary_by_copy(model_, part) &&
+           (is_same_step_ || (part.op != Op::Step && part.op != Op::Time));
   }
 
   void complete(const Block& code, Block& before) override { network_.fresh.ensure(code, before); }

@@ -14,26 +14,31 @@ void fire(Composer& make, GroupId id, model::Population& population, Block& out)
   model::Model& model = make.model;
   model::Firing firing = std::move(population.firing.value());
   const ExprId count = model.value_of(population.spike_count), before = make.local("count", Type::Int);
-  const ExprId fired = make.field(id, "fired", Type::Int), slope = make.field(id, "surrogate", Type::Real);
+  const ExprId fired = make.field(id, "fired", Type::Real), slope = make.field(id, "surrogate", Type::Real);
   const ExprId fires = make.local("fires", Type::Bool);
-  make.pass(id, {make.assign(slope, firing.surrogate.value())}, out);
+  make.pass(id, {make.assign(slope, make.apply(Op::Surrogate, {make.real(0), firing.surrogate.value()}))}, out);
   Block code = std::move(firing.before_test);
   append(code, {make.assign(before, count), make.assign(fires, firing.condition)});
   append(code, std::move(firing.after_test));
-  append(code,
-         {make.when(fires, std::move(firing.on_spike)), make.assign(fired, make.apply(Op::Subtract, {count, before}))});
+  const ExprId number = firing.rate ? make.apply(Op::Subtract, {count, before}) : fires;
+  append(code, {make.when(fires, std::move(firing.on_spike)), make.assign(fired, make.as_real(number))});
   make.pass(id, std::move(code), out);
-  make.pass(
-      id,
-      {make.assign(model.value_of(population.spikes.value()), make.apply(Op::Surrogate, {make.as_real(fired), slope}))},
-      out);
+  make.pass(id, {make.assign(model.value_of(population.spikes.value()), make.apply(Op::Surrogate, {fired, slope}))},
+            out);
 
   // The population's own kernel only announces them, for recordings.
   const ExprId announced = make.field(id, "announced", Type::Int);
   population.spike_count = make.id(announced);
+  ExprId has_fired = make.apply(Op::Less, {make.real(0), fired});
+  // That kernel takes all the copies as one population, idle ones too.
+  if (model.copies) {
+    const ExprId at_work = make.apply(Op::Multiply, {model.copies->active, make.size_of(id)});
+    has_fired = make.apply(Op::And, {has_fired, make.apply(Op::Less, {make.leaf(Op::Index), at_work})});
+  }
+  const ExprId whole = firing.rate ? make.whole(fired, "a number of spikes") : make.integer(1);
   population.firing = {.span = firing.span,
-                       .condition = make.apply(Op::Less, {make.integer(0), fired}),
-                       .on_spike = {make.assign(announced, make.apply(Op::Add, {announced, fired}))},
+                       .condition = has_fired,
+                       .on_spike = {make.assign(announced, make.apply(Op::Add, {announced, whole}))},
                        .rate = firing.rate ? std::optional(make.real(0)) : std::nullopt};
 }
 
@@ -88,15 +93,17 @@ void replay(Composer& make, GroupId id, model::Population& population, Block& at
   append(model.after_restore, rewind);
   model.after_restore.push_back(for_each_due({}));
 
-  at_start.push_back(make.refuse_unless(
-      make.apply(Op::Not, {is_due}), make.span, "not-implemented",
-      "in a model that learns through time, the spikes of a `Replay` must come after the start of a run"));
+  at_start.push_back(make.refuse_unless(make.apply(Op::Not, {is_due}), make.span, "not-implemented",
+                                        "in a model that learns through time or has copies, the spikes of a `Replay` "
+                                        "must come after the start of a run"));
   const ExprId spikes = make.over(id, model.value_of(population.spikes.value()));
   const ExprId has_indices = make.apply(Op::Less, {make.integer(0), extent_of(model, indices)});
   const ExprId neuron = make.global("neuron", Type::Int), fired = make.element(spikes, {neuron});
   append(out, {make.assign(spikes, make.real(0)),
                for_each_due({make.assign(neuron, make.integer(0)),
                              make.when(has_indices, {make.assign(neuron, make.element(indices, {place}))}),
+                             make.refuse_unless(make.apply(Op::Less, {neuron, make.size_of(id)}), make.span,
+                                                "out-of-bounds", "the index of a spike is outside this population"),
                              make.assign(fired, make.apply(Op::Add, {fired, make.real(1)}))})});
 
   // Handlers see the spike counted, which the runtime would do too late.

@@ -1,8 +1,10 @@
 // The first values of synapses, and how statements read and write them.
 #include <algorithm>
 
+#include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -42,20 +44,23 @@ ExprId Synapses::extreme_steps(ExprId delay, model::Reduction extreme) {
 
 void Synapses::initialise(Block& out) {
   make_.span = group_.span;
-  Block first;
+  // What the copies share is set once.
+  std::array<Block, 2> first;
   for (const auto& [variable, value] : connection().first_values) {
     const ExprId own = model_.value_of(variable);
     const Side side = end(Side::Pre).fields.contains(variable) ? Side::Pre : Side::Post;
     if (const auto moved = end(side).fields.find(variable); moved != end(side).fields.end())
       make_.pass(population(side), {make_.assign(moved->second, value)}, out, std::nullopt, true);
     else if (model_[variable].varies_by_element)
-      first.push_back({model_[variable].span,
-                       model::Assign{own, model::Rewriter(model_, [&](ExprId id) -> std::optional<ExprId> {
-                                       if (model_[id].op == Op::Over) return id;
-                                       return model_[id].op == Op::Index ? std::optional(place()) : std::nullopt;
-                                     })(value)}});
+      first.at(model_[variable].varies_by_copy ? 1 : 0)
+          .push_back({model_[variable].span,
+                      model::Assign{own, model::Rewriter(model_, [&](ExprId id) -> std::optional<ExprId> {
+                                      if (model_[id].op == Op::Over) return id;
+                                      return model_[id].op == Op::Index ? std::optional(place()) : std::nullopt;
+                                    })(value)}});
   }
-  if (!first.empty()) emit({.body = std::move(first), .is_exact = true}, out);
+  for (Block& body : first)
+    if (!body.empty()) emit({.body = std::move(body), .is_exact = true}, out);
   steps_of(model_.value_of(connection().delay));
   measure_delays(out);
   append(out, setup_);
@@ -79,7 +84,11 @@ ExprId Synapses::numbers_by_place(const std::vector<ExprId>& extents) {
   return numbers;
 }
 
-ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
+ExprId Synapses::among_copies(ExprId place) {
+  return make_.apply(Op::Add, {make_.apply(Op::Multiply, {make_.leaf(Op::Copy), make_.size_of(id_)}), place});
+}
+
+ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before, bool spans_copies) {
   make_.span = group_.span;
   const model::Expr& node = model_[expr];
   const bool is_field = node.op == Op::Own && model_[node.variable()].varies_by_element && present_value(expr) == expr;
@@ -88,7 +97,8 @@ ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
   if (connection().is_matrix && !in_any_order) extents = {connection().target.count, connection().source.count};
   const bool is_narrow = node.type == Type::Real && network_.options.precision == Precision::F32 && is_field &&
                          !model_[node.variable()].is_time;
-  if (is_field && !is_narrow) {
+  if (spans_copies) extents.insert(extents.begin(), model_.copies.value().active);
+  if (is_field && !is_narrow && !spans_copies) {
     if (is_stored_in_order() || in_any_order) return view_of(node.variable(), extents);
     return make_.element(view_of(node.variable(), {make_.size_of(id_)}), {numbers_by_place(extents)});
   }
@@ -97,7 +107,8 @@ ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before) {
   network_.snapshot(value, before, true);
   Block code{make_.assign(array, make_.fill(make_.zero(node.type), extents))};
   const ExprId exported = compute_sums(std::get<model::Assign>(value.front().node).value, {}, code);
-  emit({.exported = {{exported, in_any_order ? make_.leaf(Op::Index) : place(), make_.id(array)}}}, code);
+  const ExprId where = in_any_order ? make_.leaf(Op::Index) : place();
+  emit({.exported = {{exported, spans_copies ? among_copies(where) : where, make_.id(array)}}}, code);
   before.push_back(make_.invoke(make_.add_routine("read " + group_.name, std::move(code), Routine::Use::Occasional)));
   return array;
 }
@@ -117,7 +128,10 @@ void Synapses::write(const model::Assign& assign, Block& out) {
   if (!model_[variable].varies_by_element) return add(own, value);
 
   settle(out);
-  const ExprId array = read(own, false, out);
+  ExprId whole = assign.target;
+  while (model_[whole].op != Op::Over) whole = model_[whole].operands[0];
+  const bool spans_copies = model::spans_copies(model_, model_[whole]);
+  const ExprId array = read(own, false, out, spans_copies);
   const std::function<ExprId(ExprId)> in_array = [&](ExprId target) {
     if (model_[target].op == Op::Over) return array;
     auto operands = model_[target].operands;
@@ -133,9 +147,7 @@ void Synapses::write(const model::Assign& assign, Block& out) {
   Block code;
   if (std::ranges::none_of(
           views_, [&](const auto& view) { return make_.id(view.second) == model::assigned_variable(model_, array); })) {
-    // A matrix is read as one long first row.
-    const ExprId written =
-        model_[array].rank == 1 ? make_.element(array, {place()}) : make_.element(array, {make_.integer(0), place()});
+    const ExprId written = flat_element(make_, array, spans_copies ? among_copies(place()) : place());
     change({}, {{span, model::Assign{own, written}}}, code);
   }
   if (steps_.contains(own)) measure_delays(code);

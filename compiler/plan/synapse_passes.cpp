@@ -4,6 +4,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/placement.h"
 #include "compiler/plan/synapses.h"
 
@@ -12,7 +13,9 @@ namespace nnm::plan {
 using Role = model::Variable::Role;
 
 bool Synapses::is_uniform(ExprId expr) const {
-  return !model::varies_by_element(model_, expr) && !model::mentions(model_, expr, {Op::SynapseSum});
+  return !model::varies_by_element(model_, expr) && !model_.expressions.contains(expr, [&](const model::Expr& part) {
+    return part.op == Op::SynapseSum || may_vary_by_copy(model_, part);
+  });
 }
 
 bool Synapses::is_occasional(const model::Statement& statement) const {

@@ -6,6 +6,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/placement.h"
+#include "compiler/plan/products.h"
 #include "compiler/plan/synapses.h"
 #include "compiler/solve/closed_form.h"
 
@@ -26,6 +27,7 @@ Synapses::Synapses(Network& network, GroupId id)
   const auto& handlers = connection().handlers;
   const bool has_arrivals = std::ranges::find(handlers, Side::Pre, &model::Handler::event) != handlers.end();
   layout_.rows = has_arrivals && connection().flows.empty() && !network.is_plain() ? Side::Pre : Side::Post;
+  if (suits_products(model_, connection())) layout_.rows = Side::Pre;
   make_.span = group_.span;
   if (connection().repeats || connection().rule == model::Rule::Pairs) layout_.key = place();
 }
@@ -67,7 +69,7 @@ void Synapses::place_variables() {
     choose_lazy(sources.stepped, sources.lazy, population(Side::Pre), {at_sources.begin(), at_sources.end()});
     if (!sources.lazy.equations.empty()) note("at events", names(sources.lazy.equations));
   }
-  if (model_.is_stepwise && !connection().handlers.empty())
+  if (model_.is_stepwise && !model_.copies && !connection().handlers.empty())
     note("slow", "every synapse is visited at every step, as a `learn` block passes gradients through spikes");
   const ExprId now = make_.now();
   for (model::Equation& equation : group_.equations) equation.derivative = from_ends(equation.derivative, now);

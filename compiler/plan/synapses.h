@@ -43,7 +43,7 @@ class Synapses {
 
   // For statements.
   /// A global array with the value of `expr` at each synapse, which `before` fills if it has to.
-  ExprId read(ExprId expr, bool in_any_order, Block& before);
+  ExprId read(ExprId expr, bool in_any_order, Block& before, bool spans_copies = false);
   void write(const model::Assign& assign, Block& out);
   void run_for_each(Block body, Block& out);
   /// Appends what must precede an assignment to `variable`, if updates that are waiting depend on it.
@@ -121,6 +121,8 @@ class Synapses {
   /// Whether the synapses lie in the order that users see.
   bool is_stored_in_order();
   ExprId place();
+  /// A synapse's place in an array that has an axis of copies, from its place in one.
+  ExprId among_copies(ExprId place);
 
   // synapse_access.cpp
   void measure_delays(Block& out);

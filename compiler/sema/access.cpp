@@ -5,6 +5,7 @@
 
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/cell.h"
+#include "compiler/sema/copies.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/populations.h"
@@ -206,9 +207,11 @@ Value evaluate_member(Scope& scope, const ast::Member& member) {
     if (const ast::Name property{ion->text + "." + member.name.text, member.name.span}; scope.find(property) != nullptr)
       return look_up(scope, property);
   const Value object = evaluate(scope, *member.object);
-  if (const auto* neurons = std::get_if<Neurons>(&object)) return member_of_neurons(context, *neurons, member.name);
+  if (const auto* neurons = std::get_if<Neurons>(&object))
+    return with_axis_of_copies(scope, member_of_neurons(context, *neurons, member.name), member.name.span);
   if (const auto* spikes = std::get_if<Spikes>(&object)) return member_of_spikes(context, *spikes, member.name);
-  if (const auto* bundle = std::get_if<Bundle>(&object)) return member_of_bundle(context, *bundle, member);
+  if (const auto* bundle = std::get_if<Bundle>(&object))
+    return with_axis_of_copies(scope, member_of_bundle(context, *bundle, member), member.name.span);
   Diagnostic& error = context.error(member.object->span, "wrong-kind", "{} is {}, which has no members",
                                     context.quote(member.object->span), kind_of(object));
   if (std::holds_alternative<Definition>(object)) error.help("name a population made from it");

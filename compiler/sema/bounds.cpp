@@ -1,5 +1,6 @@
 #include "compiler/sema/bounds.h"
 
+#include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 #include "compiler/sema/arrays.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 std::optional<double> known_length(Context& context, ExprId array) {
   const model::Expr& expr = context.model[array];
+  if (model::spans_copies(context.model, expr)) return std::nullopt;
   const model::Population* population = expr.op == Op::Over ? context.model[expr.group()].population() : nullptr;
   return known_value(context, population != nullptr ? population->size : extent(context, array, 0));
 }

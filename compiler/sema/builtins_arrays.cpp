@@ -4,6 +4,7 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/cell.h"
+#include "compiler/sema/copies.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/learn.h"
 #include "compiler/sema/units.h"
@@ -203,6 +204,7 @@ const std::vector<Builtin>& array_builtins() {
         {"permutation", {"n"}, 1, 1, permutation},
         area_builtin(),
         gradient_builtin(),
+        batches_builtin(),
     };
     for (const auto more : {algebra_builtins, statistics_builtins, data_builtins})
       std::ranges::move(more(), std::back_inserter(all));

@@ -72,6 +72,8 @@ class SpikeArguments {
                                 context_.quote(in.at(0).span), kind_of(in.at(0).value))
                          .help("pass `cells.spikes`, and record them"));
     neurons_ = spikes->neurons;
+    if (context_.model.copies && !neurons_.picks.empty())
+      context_.refuse_unimplemented(in.at(0).span, "measures of the spikes of part of a population that has copies");
     context_.spike_reads.emplace_back(neurons_.group,
                                       context_.expanding.empty() ? in.at(0).span : context_.outermost_call);
   }
@@ -89,12 +91,13 @@ class SpikeArguments {
   /// The function's row for each of the chosen neurons.
   ExprId measure(ArrayFunction function, Type type, int rank, ExprId window) const {
     const model::GroupId group = neurons_.group;
-    ExprId result = compute(
-        context_, function, type, rank,
-        {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
-         context_.node(Op::SpikeIndices, Type::Real, 1, {}, group), context_.node(Op::Size, Type::Int, 0, {}, group),
-         start(), stop(), window, since(), context_.node(Op::Time, Type::Real, 0)},
-        site_of(in_));
+    ExprId size = context_.node(Op::Size, Type::Int, 0, {}, group);
+    if (const auto& copies = context_.model.copies) size = context_.apply(Op::Multiply, {size, copies->most});
+    ExprId result = compute(context_, function, type, rank,
+                            {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
+                             context_.node(Op::SpikeIndices, Type::Real, 1, {}, group), size, start(), stop(), window,
+                             since(), context_.node(Op::Time, Type::Real, 0)},
+                            site_of(in_));
     for (const Neurons::Pick& pick : neurons_.picks)
       result = subscript(context_, result, {&pick.subscript, 1}, pick.site);
     return result;

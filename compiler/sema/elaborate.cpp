@@ -6,6 +6,7 @@
 #include "compiler/model/usage.h"
 #include "compiler/sema/checkpoints.h"
 #include "compiler/sema/connections.h"
+#include "compiler/sema/copies.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/files.h"
 #include "compiler/sema/items.h"
@@ -81,10 +82,11 @@ std::optional<Span> first_run(const model::Model& model) {
   return found;
 }
 
-void check_statements(Files& files, const std::vector<Files::Entry>& entries) {
+void check_statements(Files& files, const Scope& file, const std::vector<Files::Entry>& entries) {
   std::map<Scope*, Scope*> scopes;
   for (const auto& [scope, item, symbol] : entries) {
-    if (is_declaration(*item)) continue;
+    const bool sets_copies = as_command(*item, Kind::Copies) != nullptr && scope == &file;
+    if (is_declaration(*item) || sets_copies) continue;
     Context& context = scope->context;
     Scope*& statements = scopes[scope];
     if (statements == nullptr)
@@ -132,6 +134,8 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
                                       Interface& interface, Diagnostics& diagnostics) {
   Context context(sources, diagnostics);
   context.survey = embedding.survey;
+  for (const ast::Item& item : items)
+    if (as_command(item, Kind::Copies) != nullptr && !context.model.copies) declare_copies(context, item.head);
   Files files(context, overrides, embedding);
   Scope& file = files.declare(file_id, items, true);
   declare_host_functions(file, embedding, interface);
@@ -139,6 +143,9 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
   attempt([&] { context.time({}); });
   const std::vector<Files::Entry> entries = files.outline(file, items);
   files.finish_parameters();
+  attempt([&] {
+    if (const auto count = find_setting(file, items, Kind::Copies)) set_copies(file, *count);
+  });
 
   for (const Files::Entry& entry : entries)
     if (entry.item->as<ast::Population>() != nullptr) attempt([&] { check_declaration(entry); });
@@ -146,16 +153,18 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
   for (const Files::Entry& entry : entries)
     if (is_declaration(*entry.item)) attempt([&] { check_declaration(entry); });
   run_deferred_checks(context);
-  check_statements(files, entries);
+  check_statements(files, file, entries);
   expose(file, embedding, interface);
 
   if (diagnostics.empty()) finish_learning(context);
+  if (diagnostics.empty() && context.model.is_stepwise) make_spikes_stepwise(context);
 
   std::optional<model::Model> model;
   if (diagnostics.empty()) {
     prepare_for_checkpoints(context, embedding.checkpoints);
     resolve_rule_settings(context);
     find_plain_connections(context.model);
+    finish_copies(file);
     context.settle_units();
     if (context.model.is_stepwise) add_surrogates(file);
     model::find_usage(context.model);

@@ -107,12 +107,6 @@ std::optional<Value> evaluate_special_name(Scope& scope, const ast::Name& name) 
   return std::nullopt;
 }
 
-/// Whether the language has a function of this name that this version lacks.
-bool is_planned_name(std::string_view name) {
-  constexpr std::array names{"batches"};
-  return std::ranges::find(names, name) != names.end();
-}
-
 Value evaluate_unary(Scope& scope, const ast::Expr& expr, const ast::Unary& unary) {
   Context& context = scope.context;
   // `-5 degC` is five degrees below freezing, not minus 278 K.
@@ -360,7 +354,6 @@ const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what)
     return value;
   }
   if (scope.is_incomplete()) throw Reported();
-  if (is_planned_name(name.text)) context.refuse_unimplemented(name.span, fmt::format("`{}`", name.text));
   Diagnostic& error = context.error(name.span, "unknown-name", "unknown {} `{}`", what, name.text);
   if (scope.place.element && context.populations.contains(*scope.place.element) &&
       context.populations[*scope.place.element].members->find_here(name.text) != nullptr)

@@ -18,12 +18,6 @@ bool is_command(const ast::Item& item, std::initializer_list<Kind> kinds) {
   return std::ranges::any_of(kinds, [&](Kind kind) { return as_command(item, kind) != nullptr; });
 }
 
-/// The feature that an item belongs to, if this version lacks it.
-std::string_view missing_feature(const ast::Item& item) {
-  if (is_command(item, {Kind::Copies})) return "copies";
-  return {};
-}
-
 std::string_view home_of(const ast::Item& item) {
   if (is_any<ast::Spike, ast::Compartment, ast::Membrane, ast::Insert>(item)) return "directly in a `neuron`";
   if (is_any<ast::Gate, ast::Scheme, ast::Current>(item)) return "directly in a `channel`";
@@ -55,8 +49,6 @@ std::string_view home_of(const ast::Item& item) {
 }  // namespace
 
 void refuse_item(Context& context, const ast::Item& item, std::string_view where) {
-  if (const std::string_view feature = missing_feature(item); !feature.empty())
-    context.refuse_unimplemented(item.head, feature);
   std::string what = context.quote(item.head);
   if (is_any<ast::Equation>(item)) what = "an equation";
   if (is_any<ast::Assignment>(item)) what = "an assignment";

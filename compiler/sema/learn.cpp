@@ -5,6 +5,7 @@
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
+#include "compiler/sema/builtins.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
@@ -46,6 +47,7 @@ void add_gradient(Context& context, VariableId variable, Span use, LearningFacts
   model::Variable& gradient = context.model[context.model[own.expr].variable()];
   // Each element learns a value of its own, even if all start alike.
   gradient.varies_by_element = learned.varies_by_element = learned.group.has_value();
+  gradient.varies_by_copy = learned.varies_by_copy;
   gradients.by_unit.push_back({own, use});
 }
 
@@ -87,13 +89,13 @@ Value read_gradient(Arguments& in) {
 /// Stops before an optimiser can spoil what has been learned.
 void require_finite(Scope& scope, const Operand& named, ExprId gradient) {
   Context& context = scope.context;
-  ExprId total = model::retarget(context.model, named.expr, gradient);
-  if (context.model[total].rank > 0)
-    total = context.model.expressions.intern(
-        {.op = Op::Reduce, .id = static_cast<int64_t>(context.site(named.span)), .number = -1, .operands = {total}});
+  if (context.model[gradient].rank > 0)
+    gradient = reduce(context, model::Reduction::Sum, gradient, -1, model::Type::Real, context.site(named.span));
   const model::Refuse refusal{"not-finite",
                               "this variable's gradient is not finite, as that of `sqrt` or `log` is not at 0"};
-  scope.add(named.span, model::If{is_finite(context, total), {}, {{named.span, refusal}}});
+  const model::If check{is_finite(context, gradient), {}, {{named.span, refusal}}};
+  if (context.model[gradient].op != Op::Own) return scope.add(named.span, check);
+  scope.add(named.span, model::Each{context.model[named.expr].group(), std::nullopt, {{named.span, check}}});
 }
 
 void check_minimise(Scope& scope, const ast::Item& item, const ast::Expr& written) {
@@ -101,7 +103,10 @@ void check_minimise(Scope& scope, const ast::Item& item, const ast::Expr& writte
   LearningFacts& facts = facts_of(context);
   if (!facts.loss) throw Reported(context.error(item.head, "misplaced", "`minimize` stands in a `learn` block"));
   facts.has_minimised = true;
-  const Operand value = evaluate_operand(scope, written);
+  Operand value = evaluate_operand(scope, written);
+  if (context.model.copies && context.model[value.expr].rank == 1)
+    value.expr = reduce(context, model::Reduction::Mean, as_real(context, value), -1, model::Type::Real,
+                        context.site(value.span, "minimize"));
   require_rank(context, value, 0, "what is minimised");
   require_measure(context, value, {"what is minimised", facts.loss->measure});
   if (facts.loss->measure.spelling.empty()) facts.loss->measure.spelling = value.measure.spelling;
@@ -247,7 +252,6 @@ void finish_learning(Context& context) {
     if (open) context.error(*open, "misplaced", "`return` cannot leave a `learn` block");
   };
   model::for_each_protocol(context.model, visit);
-  if (context.model.is_stepwise) make_spikes_stepwise(context);
 }
 
 }  // namespace nnm::sema

@@ -118,6 +118,7 @@ class PopulationHost : public Host {
       Quantity own = add_variable(context_, {name, name_.span}, Role::Internal, signature, 0, group_);
       model::Variable& variable = context_.model[context_.model[own.expr].variable()];
       variable.varies_by_element = variable.changes_while_running = variable.is_time = true;
+      variable.varies_by_copy = context_.model.copies.has_value();
       own.declared.reset();
       members_->define({name}, own);
       return own.expr;

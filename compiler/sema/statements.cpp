@@ -6,6 +6,7 @@
 #include "compiler/sema/bounds.h"
 #include "compiler/sema/calls.h"
 #include "compiler/sema/checkpoints.h"
+#include "compiler/sema/copies.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/firing.h"
 #include "compiler/sema/items.h"
@@ -82,6 +83,7 @@ Value begin_for(Scope& scope, const ast::For& node, model::Loop& loop) {
 }
 
 void check_for(Scope& scope, const ast::For& node, Span span) {
+  if (check_batches(scope, node, span)) return;
   model::Loop loop;
   Scope inside(&scope);
   Symbol& variable = inside.declare(node.variable, nullptr);

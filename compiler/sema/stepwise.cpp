@@ -95,8 +95,8 @@ class Stepwise {
           model_[variable].group ? model_[model_[variable].group.value()].connection() : nullptr;
       if (connection != nullptr && connection->delay == variable && !connection->handlers.empty())
         attempt([&] {
-          context_.refuse_unimplemented(statement.span,
-                                        "changing the delay of spikes in a model that learns through time");
+          context_.refuse_unimplemented(
+              statement.span, "changing the delay of spikes in a model that learns through time or has copies");
         });
     });
   }
@@ -110,7 +110,9 @@ class Stepwise {
   void count_spikes(GroupId id) {
     const ExprId spikes = add_field(id, "spikes of the step"), tally = add_field(id, "sum of spikes");
     population(id).spikes = model_[spikes].variable();
-    population(id).after_firing.push_back({model_[id].span, Assign{tally, context_.apply(Op::Add, {tally, spikes})}});
+    // Only its slope is used.
+    const ExprId sum = context_.apply(Op::Surrogate, {zero_, context_.apply(Op::Add, {tally, spikes})});
+    population(id).after_firing.push_back({model_[id].span, Assign{tally, sum}});
     tallies_[model_.value_of(population(id).spike_count)] = tally;
     if (population(id).firing) add_jumps(population(id), spikes);
   }
@@ -120,8 +122,11 @@ class Stepwise {
     model::Block body = handler.body, before, after;
     const ExprId fired = context_.apply(Op::Less, {zero_, spikes});
     model::expand_statements(body, [&](model::Statement statement, model::Block& out) {
-      if (auto* send = std::get_if<model::Send>(&statement.node))
-        send->value = context_.apply(Op::Multiply, {choose(fired, send->value, finite(send->value)), spikes});
+      if (auto* send = std::get_if<model::Send>(&statement.node)) {
+        // A synapse's own variables are always finite.
+        if (model_[send->value].op != Op::Own) send->value = choose(fired, send->value, finite(send->value));
+        send->value = context_.apply(Op::Multiply, {send->value, spikes});
+      }
       out.push_back(std::move(statement));
     });
     for (const model::VariableId variable : model::assigned_variables(model_, body)) {
@@ -143,6 +148,7 @@ class Stepwise {
   /// rounds. The first round has the slope of their number.
   model::Block for_each_spike(const model::Handler& handler, ExprId applies, ExprId spikes, bool can_repeat) {
     const auto where_it_applies = [&](ExprId number) -> model::Block {
+      if (model_.expressions.constant(applies) == 1.0) return gated(handler, number);
       return {{handler.span, model::If{applies, gated(handler, number)}}};
     };
     const bool changes = std::ranges::any_of(model::assigned_variables(model_, handler.body),
@@ -168,7 +174,8 @@ class Stepwise {
     if (handler.wait || model::mentions(model_, handler.body, {Op::SynapseSum}))
       context_.refuse_unimplemented(
           handler.span,
-          "handlers that wait or sum over synapses, or spikes that go both ways, in a model that learns through time");
+          "handlers that wait or sum over synapses, or spikes that go both ways, in a model that learns through time "
+          "or has copies");
     const GroupId source = (handler.event == Side::Pre ? connection.source : connection.target).population;
     const model::Population& firing = population(source);
     const bool can_repeat = model::can_fire_twice(firing);
@@ -176,11 +183,11 @@ class Stepwise {
     const ExprId own = model_.value_of(firing.spikes.value());
     model::Handler now = handler;
     const ExprId delay = model_.value_of(connection.delay);
-    const ExprId is_delayed =
-        handler.event == Side::Pre ? context_.apply(Op::Less, {zero_, delay}) : model_.expressions.boolean(false);
+    const bool may_wait = handler.event == Side::Pre && connection.first_values.at(connection.delay) != zero_;
+    const ExprId is_delayed = may_wait ? context_.apply(Op::Less, {zero_, delay}) : model_.expressions.boolean(false);
     now.body = for_each_spike(handler, context_.apply(Op::Not, {is_delayed}), across(context_, end, own), can_repeat);
     connection.handlers.push_back(std::move(now));
-    if (handler.event == Side::Post) return;
+    if (!may_wait) return;
 
     // The connection has its own copy of the spikes, which a reset of either end clears.
     const auto [sent, is_new] = copies_.try_emplace(id);

@@ -98,6 +98,8 @@ Quantity add_variable(Context& context, const ast::Name& name, Role role, const 
                                                           .group = group,
                                                           .rank = static_cast<uint8_t>(rank),
                                                           .unit = context.unit(signature.measure)});
+  context.model[variable].varies_by_copy =
+      context.model.copies && group && (role == Role::State || role == Role::Input);
   return {context.model.value_of(variable), signature.measure, true, name.span};
 }
 
@@ -105,6 +107,7 @@ ExprId add_internal(Context& context, model::GroupId group, const ast::Name& nam
   const ExprId own = add_variable(context, name, Role::Internal, {type}, 0, group).expr;
   model::Variable& variable = context.model[context.model[own].variable()];
   variable.varies_by_element = variable.changes_while_running = variable.is_time = true;
+  variable.varies_by_copy = context.model.copies.has_value();
   return own;
 }
 

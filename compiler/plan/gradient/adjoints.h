@@ -18,6 +18,8 @@ class Adjoints {
   void choose_active(const model::Learn& learn);
   bool is_active(VariableId variable) const { return adjoints_.contains(canonical(variable)); }
   bool is_active(ExprId expr);
+  /// By the variable that each is the adjoint of.
+  const std::map<VariableId, VariableId>& all() const { return adjoints_; }
   /// The field that an array is a view of; any other variable itself.
   VariableId canonical(VariableId variable) const;
 
@@ -42,6 +44,7 @@ class Adjoints {
   // elements.cpp. Each appends the adjoint of a pass, for when its variables are as they were before it.
   void reverse(const NeuronPass& pass, Block& out);
   void reverse(const SynapsePass& pass, Block& out);
+  void reverse(const Product& product, Block& out);
   /// Likewise for `Over`, whose seed is a field.
   void reverse_over(GroupId group, ExprId expr, ExprId seed, Block& out);
 

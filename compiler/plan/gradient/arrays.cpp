@@ -1,6 +1,7 @@
 // The adjoints of the expressions of statements, which work on whole arrays.
 #include <algorithm>
 
+#include "compiler/model/copies.h"
 #include "compiler/model/rewrite.h"
 #include "compiler/plan/gradient/adjoints.h"
 
@@ -79,8 +80,13 @@ class Propagation {
     Sink& found = entry->second;
     found.is_conditional &= is_conditional;
     if (!is_new) return found.adjoint;
-    found.adjoint = expr.op == Op::Over ? make_.over(expr.group(), make_.field(expr.group(), "adjoint", Type::Real))
-                                        : make_.global("adjoint", Type::Real, expr.rank);
+    if (expr.op == Op::Over) {
+      const ExprId field = make_.field(expr.group(), "adjoint", Type::Real);
+      model_[make_.id(field)].varies_by_copy = model::spans_copies(model_, expr);
+      found.adjoint = model_.expressions.rebuild(id, {&field, 1});
+    } else {
+      found.adjoint = make_.global("adjoint", Type::Real, expr.rank);
+    }
     const ExprId zeros = expr.op == Op::Over ? make_.real(0) : stored_(adjoints_.zeros_like(id));
     out_.push_back(make_.assign(found.adjoint, zeros));
     return found.adjoint;

@@ -6,6 +6,7 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/gradient/adjoints.h"
 #include "compiler/plan/gradient/effect.h"
 
@@ -237,22 +238,42 @@ void Adjoints::reverse(const SynapsePass& pass, Block& out) {
     if (scatter.replaces) consumed.push_back(make.assign(sums, make.real(0)));
   }
   if (exports) {
-    // A matrix is read as one long first row.
-    const ExprId array = of(make.model.value_of(pass.exported->array)), place = pass.exported->place;
-    adjoint.seed(adjoint.effect.value(pass.exported->value), make.model[array].rank == 1
-                                                                 ? make.element(array, {place})
-                                                                 : make.element(array, {make.integer(0), place}));
+    const ExprId array = of(make.model.value_of(pass.exported->array));
+    adjoint.seed(adjoint.effect.value(pass.exported->value), flat_element(make, array, pass.exported->place));
   }
   const Side rows = make.plan.layouts.at(pass.group).rows;
   adjoint.finish(rows);
   SynapsePass reversed{.group = pass.group,
                        .body = std::move(adjoint.body),
                        .scatters = std::move(adjoint.scatters),
-                       .is_exact = pass.is_exact};
+                       .is_exact = pass.is_exact,
+                       .is_for_each_copy = pass.is_for_each_copy};
   make.hoist_invariants(reversed.body, {}, rows, reversed.invariants);
   if (!reversed.body.empty()) out.push_back(make.perform(std::move(reversed)));
   append(out, std::move(consumed));
   append(out, std::move(adjoint.after));
+}
+
+void Adjoints::reverse(const Product& product, Block& out) {
+  using runtime::Factor;
+  const auto adjoint_of = [&](VariableId variable) { return make.id(of(make.model.value_of(variable))); };
+  if (!is_active(product[product.result])) return;
+  const VariableId seed = adjoint_of(product[product.result]);
+  const bool goes_forward = product.result == Factor::Targets;
+  Product for_matrix = product;
+  (goes_forward ? for_matrix.at_targets : for_matrix.at_sources) = seed;
+  for_matrix.replaces = false;
+  Product for_senders = for_matrix;
+  for_matrix.result = Factor::Matrix;
+  for_senders.result = goes_forward ? Factor::Sources : Factor::Targets;
+  for (Product* each : {&for_matrix, &for_senders}) {
+    VariableId& result = each == &for_matrix ? each->matrix : goes_forward ? each->at_sources : each->at_targets;
+    if (!is_active(result)) continue;
+    result = adjoint_of(result);
+    out.push_back(make.perform(*each));
+  }
+  if (product.replaces)
+    make.pass(make.model[seed].group.value(), {make.assign(make.model.value_of(seed), make.real(0))}, out);
 }
 
 }  // namespace nnm::plan

@@ -5,7 +5,9 @@
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/gradient/cable_step.h"
+#include "compiler/plan/gradient/repeat.h"
 #include "compiler/plan/gradient/walk.h"
 
 namespace nnm::plan {
@@ -38,7 +40,7 @@ class Reversal {
     append(back, sweeps.back);
 
     Variables changed = keep_only_needed();
-    changed.insert(state_.begin(), state_.end());
+    if (repetition_) changed.merge(finish_repetition());
     Sweeps outcome = keep_all(changed, Keep::Tape::Outcome);
     append(outcome.forward, std::move(back));
     append(outcome.forward, std::move(outcome.back));
@@ -52,9 +54,23 @@ class Reversal {
     return out;
   }
 
+  /// Once that code is in place. An adjoint is shared if its variable is, and all the copies add to it.
+  void separate_temporaries() {
+    Variables adjoints;
+    for (const auto& [variable, adjoint] : adjoints_.all()) adjoints.insert(adjoint);
+    separate_copies(make_, [&](VariableId id) { return id < first_variable_ || adjoints.contains(id); });
+  }
+
  private:
   struct Usage {
     Variables read, assigned;
+  };
+
+  /// The routines for steps that are taken again.
+  struct Repetition {
+    Sweeps state, step;
+    Block whole_step;
+    Variables assigned;
   };
 
   Usage usage_of(const Block& code) {
@@ -103,13 +119,12 @@ class Reversal {
 
   /// Gives the variables that the way back changes.
   Variables keep_only_needed() {
-    // Steps that are done again need all that statements give them, and start from a whole state of their own.
-    Variables needed = given_to_steps_;
+    Variables& needed = needed_;
     for (const auto& [variable, operations] : tentative_)
       for (const size_t index : operations)
         if (const ExprId target = std::get<Keep>(make_.plan.operations[index]).target; !model_[target].operands.empty())
           needed.merge(usage_of({make_.assign(target, make_.real(0))}).read);
-    needed.merge(read_by_adjoints_);
+    if (model_.copies) needed.insert(make_.id(model_.copies->active));
     Variables changed;
     for (const auto& [variable, operations] : tentative_) {
       if (needed.contains(variable)) changed.insert(variable);
@@ -121,7 +136,7 @@ class Reversal {
   }
 
   void add_adjoint(Sweeps& sweeps, Block adjoint) {
-    read_by_adjoints_.merge(usage_of(adjoint).read);
+    needed_.merge(usage_of(adjoint).read);
     append(sweeps.back, std::move(adjoint));
   }
 
@@ -212,13 +227,15 @@ class Reversal {
       return sweeps;
     }
     const Block one_step{make_.invoke(*make_.plan.before_step)};
-    if (!state_routines_) {
-      Usage usage = usage_of(one_step);
-      state_ = usage.assigned;
-      std::ranges::set_difference(usage.read, state_, std::inserter(given_to_steps_, given_to_steps_.end()));
-      state_routines_ = as_routines("state", keep_all(state_, Keep::Tape::Undo));
+    if (!repetition_) {
+      const Usage usage = usage_of(one_step);
+      // Steps that are done again need all that statements give them, and start from a state of their own.
+      std::ranges::set_difference(usage.read, usage.assigned, std::inserter(needed_, needed_.end()));
+      const Sweeps whole = of(one_step);
+      repetition_ = {as_routines("state", {}), as_routines("step again", {{}, whole.back}), whole.forward,
+                     usage.assigned};
     }
-    const Sweeps step = of(one_step);
+    const Sweeps step = repetition_->step;
     make_.span = statement.span;
     const auto number = [&](const char* name) { return make_.global(name, Type::Int); };
     const ExprId now = make_.leaf(Op::Step), end = number("end of run"), longest = number("longest piece"),
@@ -226,7 +243,7 @@ class Reversal {
     const ExprId root =
         make_.apply(Op::Ceil, {make_.apply(Op::Sqrt, {make_.as_real(make_.apply(Op::Subtract, {end, now}))})});
 
-    Sweeps piece = *state_routines_;
+    Sweeps piece = repetition_->state;
     append(piece.forward,
            {make_.assign(length, now),
             {statement.span,
@@ -242,6 +259,23 @@ class Reversal {
                    make_.assign(longest, make_.whole(root, "a number of steps"))}};
     chain(sweeps, counted(make_.apply(Op::Less, {now, end}), std::move(piece)));
     return sweeps;
+  }
+
+  Block& body_of(const Block& invocation) {
+    return make_.plan.routines[std::get<model::Invoke>(invocation.front().node).routine].body;
+  }
+
+  /// Once all the adjoints are written. Gives the part of a step's state that the way back restores and works on.
+  Variables finish_repetition() {
+    const auto& [state, step, whole_step, assigned] = repetition_.value();
+    Variables needed = needed_, canonical, kept;
+    body_of(step.forward) = cut_down(make_, cables_, body_of(whole_step), needed);
+    for (const VariableId variable : needed) canonical.insert(adjoints_.canonical(variable));
+    std::ranges::set_intersection(assigned, canonical, std::inserter(kept, kept.end()));
+    const Sweeps sweeps = keep_all(kept, Keep::Tape::Undo);
+    body_of(state.forward) = sweeps.forward;
+    body_of(state.back) = sweeps.back;
+    return kept;
   }
 
   Sweeps as_routines(const std::string& name, Sweeps sweeps) {
@@ -274,7 +308,9 @@ class Reversal {
   Sweeps of(const model::Each& each, const model::Statement& statement) {
     Sweeps sweeps = keeping_assigned(statement);
     Block adjoint;
-    adjoints_.reverse(NeuronPass{.group = each.group, .body = each.body}, adjoint);
+    const bool is_for_each_copy = footprint_of(model_, make_.plan, statement).is_for_each_copy;
+    adjoints_.reverse(NeuronPass{.group = each.group, .body = each.body, .is_for_each_copy = is_for_each_copy},
+                      adjoint);
     if (adjoint.empty()) return sweeps;
     if (each.indices) adjoints_.refuse(statement.span, "a procedure that runs on part of a population");
     for (const ExprId root : model::expressions_of(each.body)) adjoints_.require_repeatable(root);
@@ -296,6 +332,8 @@ class Reversal {
       adjoints_.reverse(*neurons, adjoint);
     } else if (const auto* synapses = std::get_if<SynapsePass>(&operation)) {
       adjoints_.reverse(*synapses, adjoint);
+    } else if (const auto* product = std::get_if<Product>(&operation)) {
+      adjoints_.reverse(*product, adjoint);
     } else if (const auto* solve = std::get_if<SolveCable>(&operation)) {
       reverse_solve(adjoints_, *solve, adjoint);
       const Block restore = std::exchange(sweeps.back, {});
@@ -311,11 +349,11 @@ class Reversal {
   Freshness& fresh_;
   uint32_t cables_;
   Adjoints adjoints_;
+  VariableId first_variable_ = static_cast<VariableId>(model_.variables.size());
   std::map<uint32_t, Sweeps> routines_;
   std::map<VariableId, std::vector<size_t>> tentative_;  ///< The first of each pair of `Keep`s.
-  Variables read_by_adjoints_;
-  Variables state_, given_to_steps_;  ///< What a step assigns, and what it only reads.
-  std::optional<Sweeps> state_routines_;
+  Variables needed_;                                     ///< On the way back.
+  std::optional<Repetition> repetition_;
 };
 
 }  // namespace
@@ -334,9 +372,10 @@ void differentiate(Composer& make, Freshness& fresh, const Plan& plan, Diagnosti
       if (!cables)
         cables = make.add_routine("cables", make.model.is_stepwise ? cable_step(make, plan) : Block{},
                                   Routine::Use::Occasional);
-      const Block code =
-          Reversal(make, fresh, *cables, diagnostics).run(std::get<model::Learn>(begin->node), {begin + 1, end});
+      Reversal reversal(make, fresh, *cables, diagnostics);
+      const Block code = reversal.run(std::get<model::Learn>(begin->node), {begin + 1, end});
       block.insert(block.erase(begin, end + 1), code.begin(), code.end());
+      reversal.separate_temporaries();
     }
   };
   model::for_each_protocol(make.model, replace);

@@ -74,6 +74,9 @@ void Walk::operation(const Operation& operation) {
       visit_(exported->array, exported->value);
       visit_(std::nullopt, exported->place);
     }
+  } else if (const auto* product = std::get_if<Product>(&operation)) {
+    for (const runtime::Factor factor : {runtime::Factor::Matrix, runtime::Factor::Sources, runtime::Factor::Targets})
+      if (factor != product->result) visit_((*product)[product->result], model.value_of((*product)[factor]));
   } else if (const auto* added = std::get_if<Accumulate>(&operation)) {
     assignment(added->target, added->value);
   } else if (const auto* solve = std::get_if<SolveCable>(&operation)) {
