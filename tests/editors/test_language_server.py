@@ -151,6 +151,7 @@ def test_an_import_is_read_from_the_editor_and_its_edits_reach_the_model(editor)
     editor.edit("\nlet gain = (\n", "parts.nnm")
     (error,) = editor.diagnostics()
     assert error.message.startswith("parts.nnm:2: ")
+    assert str(error.range) == "1:8-1:17"
     assert error.related_information[0].location.uri == editor.uri("parts.nnm")
 
 

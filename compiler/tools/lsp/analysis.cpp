@@ -95,8 +95,9 @@ std::vector<const Declaration*> Analysis::declarations_around(uint32_t offset) {
     for (const Declaration& each : level)
       if (!each.name.text.empty()) around.push_back(&each);
   };
-  const std::vector<const Declaration*> path = path_to(outline_of(0), offset);
-  for (auto level = path.rbegin(); level != path.rend(); ++level) take((*level)->members);
+  std::vector<const Declaration*> path = path_to(outline_of(0), offset);
+  std::ranges::reverse(path);
+  for (const Declaration* level : path) take(level->members);
   take(outline_of(0));
   return around;
 }

@@ -77,6 +77,15 @@ std::string hover_text(const ast::Name& name, const Meaning& meaning) {
   return text;
 }
 
+/// For an error in another file: the use that led to it, or else its name in an `import`, or else the start.
+Span cause_of(const Diagnostic& error, const std::string& file, std::string_view text) {
+  for (const Diagnostic::Note& note : error.notes)
+    if (note.span.file == 0) return note.span;
+  const size_t named = text.find(file + '"');
+  if (named == std::string_view::npos) return {};
+  return {0, static_cast<uint32_t>(named), static_cast<uint32_t>(named + file.size())};
+}
+
 class Server {
  public:
   ExitStatus serve() {
@@ -218,16 +227,13 @@ class Server {
     for (FileId file = 1; file < sources.size(); ++file) document.imports.insert(sources.name(file));
   }
 
-  /// An error in another file is shown at the use that led to it, or else at the start.
   json::object diagnostic_of(const Sources& sources, Diagnostic error) const {
     Span place = error.span.value_or(Span{});
     if (place.file != 0) {
-      const auto use = std::ranges::find(error.notes, 0, [](const Diagnostic::Note& note) { return note.span.file; });
-      error.message = fmt::format("{}:{}: {}", std::filesystem::path(sources.name(place.file)).filename().string(),
-                                  sources.position(place.file, place.begin).line, error.message);
-      const Diagnostic::Note origin{std::exchange(place, use != error.notes.end() ? use->span : Span{}),
-                                    "the error is here"};
-      error.notes.insert(error.notes.begin(), origin);
+      const std::string file = std::filesystem::path(sources.name(place.file)).filename();
+      error.message = fmt::format("{}:{}: {}", file, sources.position(place.file, place.begin).line, error.message);
+      error.notes.insert(error.notes.begin(), {place, "the error is here"});
+      place = cause_of(error, file, sources.text(0));
     }
     json::array related;
     for (const Diagnostic::Note& note : error.notes) try {
