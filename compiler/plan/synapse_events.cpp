@@ -1,6 +1,7 @@
 // What synapses do at spikes.
 #include <algorithm>
 
+#include "compiler/model/handlers.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/placement.h"
@@ -12,14 +13,7 @@ using runtime::NetworkService;
 using Role = model::Variable::Role;
 
 void Synapses::split_handlers() {
-  for (const model::Handler& handler : connection().handlers) {
-    const auto runs_with = [&](const Event& event) {
-      return event.handler.event == handler.event && event.handler.is_arrival == handler.is_arrival &&
-             event.handler.wait == handler.wait;
-    };
-    const auto event = std::ranges::find_if(events_, runs_with);
-    event == events_.end() ? events_.push_back({handler}) : append(event->handler.body, handler.body);
-  }
+  for (model::Handler& handler : model::join_handlers(connection().handlers)) events_.push_back({std::move(handler)});
   for (Event& event : events_) {
     const Side side = event.handler.event;
     const End& home = end(side);

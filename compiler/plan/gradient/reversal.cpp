@@ -234,6 +234,8 @@ class Reversal {
       const Sweeps whole = of(one_step);
       repetition_ = {as_routines("state", {}), as_routines("step again", {{}, whole.back}), whole.forward,
                      usage.assigned};
+      for (const auto& [name, routine] : make_.plan.before_samples)
+        repetition_->assigned.merge(usage_of({make_.invoke(routine)}).assigned);
     }
     const Sweeps step = repetition_->step;
     make_.span = statement.span;
@@ -242,6 +244,13 @@ class Reversal {
                  length = number("piece");
     const ExprId root =
         make_.apply(Op::Ceil, {make_.apply(Op::Sqrt, {make_.as_real(make_.apply(Op::Subtract, {end, now}))})});
+    // Cutting a short run would save less than its pieces' own states take.
+    constexpr double shortest_piece = 8;
+    const ExprId most_steps =
+        make_.whole(make_.apply(Op::Max, {root, make_.real(shortest_piece)}), "a number of steps");
+    // What a recording derives leaves nothing on the tape, so it must be derived again.
+    Block distrust_samples;
+    if (!make_.plan.before_samples.empty()) fresh_.expire_all(distrust_samples);
 
     Sweeps piece = repetition_->state;
     append(piece.forward,
@@ -251,13 +260,13 @@ class Reversal {
     if (run.until) piece.forward.push_back(make_.when(*run.until, {make_.assign(end, now)}));
     piece.forward.push_back(make_.assign(length, make_.apply(Op::Subtract, {now, length})));
     chain(piece, keep(length));
-    fresh_.expire_all(piece.back);
+    append(piece.back, distrust_samples);
     for (const Block* sweep : {&step.forward, &step.back})
       append(piece.back, make_.count(number("step"), length, *sweep));
 
-    Sweeps sweeps{{make_.assign(end, make_.apply(Op::Add, {now, run.steps})),
-                   make_.assign(longest, make_.whole(root, "a number of steps"))}};
+    Sweeps sweeps{{make_.assign(end, make_.apply(Op::Add, {now, run.steps})), make_.assign(longest, most_steps)}};
     chain(sweeps, counted(make_.apply(Op::Less, {now, end}), std::move(piece)));
+    append(sweeps.forward, std::move(distrust_samples));
     return sweeps;
   }
 
@@ -272,6 +281,12 @@ class Reversal {
     body_of(step.forward) = cut_down(make_, cables_, body_of(whole_step), needed);
     for (const VariableId variable : needed) canonical.insert(adjoints_.canonical(variable));
     std::ranges::set_intersection(assigned, canonical, std::inserter(kept, kept.end()));
+    // A cable's equations mean nothing between steps.
+    for (const Operation& operation : make_.plan.operations)
+      if (const auto* solve = std::get_if<SolveCable>(&operation)) {
+        const model::Cable& cable = *model_[solve->cells].cable();
+        for (const VariableId variable : {cable.diagonal, cable.right, solve->solution}) kept.erase(variable);
+      }
     const Sweeps sweeps = keep_all(kept, Keep::Tape::Undo);
     body_of(state.forward) = sweeps.forward;
     body_of(state.back) = sweeps.back;
@@ -293,6 +308,8 @@ class Reversal {
     Sweeps sweeps = of(Block(make_.plan.routines[number].body));
     make_.plan.routines[first].body = std::move(sweeps.forward);
     make_.plan.routines[first + 1].body = std::move(sweeps.back);
+    // Even a few steps of a cable take longer to interpret than to compile.
+    if (number == cables_) make_.plan.routines[first].use = make_.plan.routines[first + 1].use = Routine::Use::EachStep;
     return routines_[number];
   }
 

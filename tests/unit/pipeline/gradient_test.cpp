@@ -117,6 +117,25 @@ TEST(Gradient, PassesThroughAnExactStepOfThreeCoupledEquations) {
                    {{"chains.tau", "1e-4 ms"}});
 }
 
+TEST(Gradient, PassesThroughAnInputThatIsAlsoRecorded) {
+  for (const char* equation : {"", "r' = (h - r) / 1 ms"})
+    expect_gradients(fmt::format(R"(
+      neuron Ramp {{ param pace = 1; state r = 1; r' = pace / 1 ms }}
+      neuron Reader {{ input h; state r = 0; {} }}
+      population ramps: Ramp[2]
+      population readers: Reader[2]
+      connect link: ramps.r -> readers.h {{ w = normal(0, 1) }}
+      record readers.h
+      proc loss() {{
+        reset ramps, readers
+        var total = 0
+        for steps in [1, 2, 20] {{ step steps; total += sum(readers.h^2 + readers.r) }}
+        return total
+      }})",
+                                 equation),
+                     {{"link.w"}, {"ramps.pace"}});
+}
+
 TEST(Gradient, PassesThroughACable) {
   for (const auto& [method, cells] : {std::pair("backward_euler", 1), {"crank_nicolson", 7}})
     expect_gradients(fmt::format(R"(
