@@ -153,6 +153,7 @@ Compiled::Compiled(Recipe recipe, std::shared_ptr<const Compiled> base)
     : recipe_(std::move(recipe)), base_(std::move(base)), compilation_(begin(recipe_)) {
   if (!compilation_->lower()) throw errors_of(*compilation_);
   compilation_->start_code(base_ ? &base_->compilation() : nullptr);
+  definitions_ = std::make_unique<Definitions>(*compilation_);
   recipe_.text = compilation_->text();
   for (const FileId file : compilation_->other_files())
     recipe_.options.embedding.imports.emplace(compilation_->sources().name(file), compilation_->sources().text(file));

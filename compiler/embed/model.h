@@ -1,5 +1,6 @@
 #pragma once
 #include "compiler/api/compilation.h"
+#include "compiler/embed/definitions.h"
 #include "compiler/embed/failure.h"
 #include "compiler/embed/values.h"
 #include "compiler/embed/variants.h"
@@ -30,11 +31,13 @@ class Compiled {
   /// It has the text of the files as they were read, whatever has become of them since.
   const Recipe& recipe() const { return recipe_; }
   Compilation& compilation() const { return *compilation_; }
+  const Definitions& definitions() const { return *definitions_; }
 
  private:
   Recipe recipe_;
   std::shared_ptr<const Compiled> base_;
   std::unique_ptr<Compilation> compilation_;
+  std::unique_ptr<const Definitions> definitions_;
 };
 
 /// The operand that a procedure leaves its result in, or null.

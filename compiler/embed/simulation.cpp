@@ -110,7 +110,7 @@ void nnm_simulation::build() {
     const Timer timer(build_seconds);
     runtime->build();
   }
-  compilation().wait_for_code();
+  if (build_waits_for_code) compilation().wait_for_code();
   stage = Stage::Ready;
 }
 

@@ -2,7 +2,6 @@
 #include <atomic>
 #include <list>
 
-#include "compiler/embed/definitions.h"
 #include "compiler/embed/model.h"
 #include "runtime/machine.h"
 #include "runtime/output/spike_log.h"
@@ -113,9 +112,10 @@ struct nnm_simulation {
   nnm::runtime::Machine* machine = nullptr;
   Stage stage = Stage::Configured;
   bool is_busy = false, has_executed = false;
+  bool build_waits_for_code = true;  ///< If not, the first call of a kernel does.
   double bytes = 0, build_seconds = 0, execute_seconds = 0;
   double seconds_owed = 0;  ///< What `nnm_run` was asked for, less what it ran: at most half a step either way.
-  nnm::embed::Definitions definitions{compilation()};
+  const nnm::embed::Definitions& definitions = compiled->definitions();
   nnm_array wanted_result{};  ///< Of the host's function that is under way.
 
   std::list<nnm_variable> variables;

@@ -3,7 +3,6 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "compiler/embed/model.h"
-#include "compiler/sema/open_parameters.h"
 
 namespace nnm::embed {
 namespace {
@@ -18,14 +17,14 @@ struct Opening {
 };
 
 /// `given` has only a simulation's own settings.
-Opening opening_of(const Recipe& given) {
+Opening opening_of(const Recipe& given, sema::LiteralReader& literals) {
   Opening opening;
   if (!given.options.numbers.empty()) return opening;
   for (size_t place = 0; place < given.options.settings.size(); ++place) {
     const std::string& setting = given.options.settings[place];
     const size_t sign = setting.find('=');
     const std::string name = setting.substr(0, sign);
-    const auto literal = sign == std::string::npos ? std::nullopt : sema::read_literal(setting.substr(sign + 1));
+    const auto literal = sign == std::string::npos ? std::nullopt : literals.read(setting.substr(sign + 1));
     opening.key += (literal ? "open " + name + "=" + literal->form : "fixed " + setting) + '\0';
     if (!literal) continue;
     opening.places.push_back(place);
@@ -47,8 +46,8 @@ Variant Variants::with(const std::shared_ptr<const Compiled>& base, const nnm_se
   };
   Recipe given;
   given.add_settings(settings, count);
-  if (Opening opening = opening_of(given); !opening.places.empty()) {
-    const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (Opening opening = opening_of(given, literals_); !opening.places.empty()) {
     if (open_.size() == most_kept && !open_.contains(opening.key)) open_.clear();
     const auto [entry, is_new] = open_.try_emplace(opening.key);
     try {
@@ -58,6 +57,7 @@ Variant Variants::with(const std::shared_ptr<const Compiled>& base, const nnm_se
     }
     if (entry->second) return {entry->second, std::move(opening.numbers)};
   }
+  lock.unlock();
   return {compile({})};
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "compiler/sema/open_parameters.h"
 #include "nnm/nnm.h"
 
 namespace nnm::embed {
@@ -24,6 +25,7 @@ class Variants {
 
  private:
   std::mutex mutex_;
+  sema::LiteralReader literals_;
   /// By the settings less their numbers. Null where the numbers cannot be left open.
   std::map<std::string, std::shared_ptr<const Compiled>> open_;
 };

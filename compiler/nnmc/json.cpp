@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <boost/json/serialize.hpp>
+#include <array>
+#include <boost/json/serializer.hpp>
 #include <cmath>
 
 namespace nnm::cli {
@@ -12,18 +13,49 @@ namespace json = boost::json;
 namespace {
 
 /// Boost 1.81 would write 5.62 as `5.62E0`, and NaN as text that is not JSON.
-std::string text_of(const json::value& value) {
-  if (const auto* object = value.if_object()) return json_text(*object);
-  if (const auto* number = value.if_double()) {
-    const std::string digits = fmt::to_string(*number);
-    if (!std::isfinite(*number)) return "null";
-    return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+class Writer {
+ public:
+  void add(const json::object& object, std::string_view separator = ", ") {
+    for (const auto& member : object) {
+      if (&member != object.begin()) text += separator;
+      plain_.reset(member.key());
+      drain();
+      text += ": ";
+      add(member.value());
+    }
   }
-  if (!value.is_array()) return json::serialize(value);
-  std::vector<std::string> elements;
-  for (const json::value& element : value.as_array()) elements.push_back(text_of(element));
-  return fmt::format("[{}]", fmt::join(elements, ", "));
-}
+
+  std::string text;
+
+ private:
+  void add(const json::value& value) {
+    if (const auto* object = value.if_object()) {
+      text += '{';
+      add(*object);
+      text += '}';
+    } else if (const auto* array = value.if_array()) {
+      text += '[';
+      for (const json::value& element : *array) {
+        if (&element != array->begin()) text += ", ";
+        add(element);
+      }
+      text += ']';
+    } else if (const auto* number = value.if_double()) {
+      const std::string digits = std::isfinite(*number) ? fmt::to_string(*number) : "null";
+      text += digits;
+      if (digits.find_first_of(".en") == std::string::npos) text += ".0";
+    } else {
+      plain_.reset(&value);
+      drain();
+    }
+  }
+
+  void drain() {
+    for (std::array<char, 256> piece; !plain_.done();) text += plain_.read(piece.data(), piece.size());
+  }
+
+  json::serializer plain_;
+};
 
 json::value nested(const Result& result, size_t axis, size_t& next) {
   if (axis == result.shape.size()) {
@@ -39,10 +71,9 @@ json::value nested(const Result& result, size_t axis, size_t& next) {
 }  // namespace
 
 std::string json_text(const json::object& object, bool spread) {
-  std::vector<std::string> members;
-  for (const auto& member : object) members.push_back(json::serialize(member.key()) + ": " + text_of(member.value()));
-  return spread ? fmt::format("{{\n  {}\n}}", fmt::join(members, ",\n  "))
-                : fmt::format("{{{}}}", fmt::join(members, ", "));
+  Writer writer;
+  writer.add(object, spread ? ",\n  " : ", ");
+  return spread ? "{\n  " + writer.text + "\n}" : "{" + writer.text + "}";
 }
 
 json::array describe(std::span<const Error::Diagnostic> errors) {

@@ -73,7 +73,7 @@ OutputFolder::OutputFolder(const Command& command, std::vector<std::string> name
   for (fs::path folder = path_; folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, ignored));
        folder = folder.parent_path())
     made_.push_back(folder);
-  make_folder(path_);
+  if (make_folder(path_)) return;
   names.insert(names.begin(), manifest_name);
   for (const std::string& name : names)
     if (!command.overwrite && fs::exists(fs::symlink_status(path_ / name, ignored)))

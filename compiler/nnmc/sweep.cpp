@@ -86,6 +86,7 @@ class Sweep {
     });
     for (bool has_ended = false; !has_ended;) {
       has_ended = workers.wait();
+      sweep_seconds_ = watch_.seconds() - compile_seconds_;
       take_in(workers.take_ended());
       if (!has_ended) save_if_due();
     }
@@ -159,7 +160,7 @@ class Sweep {
     for (const auto& [number, point] : points_) points.push_back(describe_point(grid_, point));
     json::object outcome{{"point_count", grid_.size()},
                          {"compile_s", to_microsecond(compile_seconds_)},
-                         {"sweep_s", to_microsecond(watch_.seconds() - compile_seconds_)},
+                         {"sweep_s", to_microsecond(sweep_seconds_)},
                          {"peak_rss_mb", peak_megabytes()},
                          {"folder", folder_.path().string()}};
     outcome["points"] = std::move(points);
@@ -179,7 +180,7 @@ class Sweep {
   std::map<size_t, Point> points_;  ///< Those that have ended.
   size_t shown_ = 0, saved_ = 0;
   int64_t failed_ = 0, interrupted_ = 0;
-  double next_save_ = 1;
+  double sweep_seconds_ = 0, next_save_ = 1;
   bool has_warned_ = false;
 };
 

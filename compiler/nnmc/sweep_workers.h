@@ -1,10 +1,17 @@
 #pragma once
 #include <condition_variable>
+#include <list>
+#include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "compiler/nnmc/sweep_results.h"
+
+namespace nnm::embed {
+class Compiled;
+class JointSteps;
+}  // namespace nnm::embed
 
 namespace nnm::cli {
 
@@ -27,10 +34,18 @@ class SweepWorkers {
 
  private:
   class Admission;
+  struct Job;
+  using Jobs = std::list<Job>;
 
   void work();
   Simulation create(size_t point);
-  void run_point(Point& point);
+  bool can_step_jointly(const Job& job) const;
+  /// Runs a point to its end, and gives true, or until it waits to take steps with others.
+  bool go_on(Job& job);
+  void finish_jointly(Jobs& waiting);
+  /// Null if the job's steps are too few to pay for compiling.
+  const embed::JointSteps* joint_steps_for(const Job& job);
+  void end(Job& job);
   void cancel_running();
 
   const Command& command_;
@@ -39,6 +54,7 @@ class SweepWorkers {
   std::filesystem::path folder_;
   Printer print_;
   int threads_for_each_ = 1;
+  size_t points_for_each_ = 1;  ///< A thread's fair share.
   std::atomic<size_t> next_ = 0;
   std::atomic<bool> needs_folders_ = false;  ///< Once a point turns out to have statements that write files.
 
@@ -48,6 +64,7 @@ class SweepWorkers {
   double free_bytes_;
   size_t idle_threads_ = 0;
   std::vector<Point> ended_;
+  std::map<std::shared_ptr<const embed::Compiled>, std::unique_ptr<embed::JointSteps>> joint_steps_;
   std::vector<std::jthread> threads_;  ///< Last, so that they end first.
 };
 

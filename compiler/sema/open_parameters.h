@@ -6,6 +6,7 @@
 #include <string>
 
 #include "compiler/model/model.h"
+#include "compiler/sema/measure.h"
 
 namespace nnm::sema {
 
@@ -16,8 +17,20 @@ struct Literal {
   double value = 0;  ///< In SI units.
   std::string form;  ///< Literals of one form differ only in their values.
 };
-/// Gives nothing unless the text is one real number, with or without a unit.
-std::optional<Literal> read_literal(std::string text);
+
+/// Parsing takes longer than a small simulation does, so it remembers what followed the digits of earlier literals.
+class LiteralReader {
+ public:
+  /// Gives nothing unless the text is one real number, with or without a unit.
+  std::optional<Literal> read(std::string_view text);
+
+ private:
+  struct Ending {
+    Spelling unit;
+    std::string form;
+  };
+  std::map<std::string, Ending, std::less<>> endings_;
+};
 
 /// The subject of the computation by which a simulation is asked for a parameter.
 std::string open_subject(std::string_view parameter);

@@ -34,6 +34,10 @@ void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site
   if (steps >= Clock::last_step - machine_[step_slot].integer) {
     throw run_error(site, "bad-duration", "a run of {} steps would pass the limit of 2^62 steps in all", steps);
   }
+  if (std::exchange(postpones_, false)) {
+    postponed_steps_ = steps;
+    return prepare_populations();
+  }
   int64_t runs_represented = 1;
   if (steps < shortest_timed_run_ && ++short_runs_ > short_runs_for_each_timed) {
     if (short_runs_ % short_runs_for_each_timed != 0) return advance(steps, until);
@@ -44,6 +48,16 @@ void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site
   failure.attempt([&] { advance(steps, until); });
   spent_ += (WallClock::now() - began) * runs_represented;
   failure.rethrow();
+}
+
+void Runner::take_postponed() {
+  if (postponed_steps_ > 0) run(std::exchange(postponed_steps_, 0), std::nullopt, 0);
+}
+
+void Runner::note_postponed_taken(int64_t spikes, WallClock::duration spent) {
+  machine_[step_slot].integer += std::exchange(postponed_steps_, 0);
+  scheduler_.count_spikes(spikes);
+  spent_ += spent;
 }
 
 void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {

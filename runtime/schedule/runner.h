@@ -19,6 +19,13 @@ class Runner {
   double seconds() const { return std::chrono::duration<double>(spent_).count(); }
 
   void run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site);
+  /// The next `run` only prepares, and leaves its steps to one of the two functions that follow.
+  void postpone_next_run() { postpones_ = true; }
+  void take_postponed();
+  /// For steps that were taken elsewhere, on copies of the fields.
+  void note_postponed_taken(int64_t spikes, std::chrono::steady_clock::duration spent);
+  int64_t postponed_steps() const { return postponed_steps_; }
+
   int64_t serve(NetworkService service, const Slot* arguments);
   /// Takes the first samples of recordings that no run has followed.
   void take_first_samples();
@@ -38,7 +45,8 @@ class Runner {
   Scheduler scheduler_;
   Hooks hooks_;
   int64_t longest_stretch_, shortest_timed_run_;
-  int64_t steps_since_looking_ = 0, short_runs_ = 0;
+  int64_t steps_since_looking_ = 0, short_runs_ = 0, postponed_steps_ = 0;
+  bool postpones_ = false;
   WallClock::duration spent_{};
   WallClock::time_point last_flush_ = WallClock::now(), last_progress_ = last_flush_, last_look_ = last_flush_;
 };

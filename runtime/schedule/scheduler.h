@@ -33,6 +33,7 @@ class Scheduler {
   Schedule describe() const;
   int64_t epoch_steps() const { return epoch_steps_; }
   int64_t spikes() const { return spikes_; }
+  void count_spikes(int64_t more) { spikes_ += more; }
   /// Call it when delays have changed.
   void choose_epoch();
 

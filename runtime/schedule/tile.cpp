@@ -5,9 +5,6 @@
 namespace nnm::runtime {
 namespace {
 
-/// A step's spikes are listed one by one. This limit keeps an epoch's count within 32 bits.
-constexpr int64_t most_repeats = 1'000'000;
-
 void append_repeated(const Machine& machine, const Tile& tile, const Firing& firing, int64_t count, int64_t step,
                      List<int32_t>& neurons) {
   for (int64_t index = 0; index < count; ++index) {

@@ -8,6 +8,9 @@
 
 namespace nnm::runtime {
 
+/// A step's spikes are listed one by one. This limit keeps an epoch's count within 32 bits.
+inline constexpr int64_t most_repeats = 1'000'000;
+
 /// Steps that tiles take without hearing from each other.
 struct Epoch {
   int64_t start = 0;  ///< The step before its first.

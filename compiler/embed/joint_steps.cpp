@@ -1,0 +1,54 @@
+#include "compiler/embed/joint_steps.h"
+
+#include "compiler/lower/joint_step.h"
+#include "runtime/schedule/runner.h"
+
+namespace nnm::embed {
+
+int64_t waiting_steps(const nnm_simulation& simulation) { return simulation.runtime->runner().postponed_steps(); }
+
+nnm_status resume(nnm_simulation* simulation, size_t& next, bool pauses) {
+  return nnm_simulation::enter(simulation, Access::Execute, [&](nnm_simulation& self) {
+    const std::vector<runtime::KernelIndex>& kernels = self.compilation().program().statements;
+    runtime::Runner& runner = self.runtime->runner();
+    self.in_simulation_mode([&] {
+      runner.take_postponed();
+      for (; next < kernels.size() && runner.postponed_steps() == 0; ++next) {
+        const auto* run = std::get_if<model::Run>(&self.compilation().model().statements[next].node);
+        if (pauses && run != nullptr && !run->until) runner.postpone_next_run();
+        self.machine->poll();
+        runtime::Slot nothing{.integer = 0};
+        self.runtime->call(kernels[next], &nothing);
+      }
+    });
+    if (runner.postponed_steps() == 0) self.compilation().wait_for_code();
+  });
+}
+
+JointSteps::JointSteps(const Compilation& compilation) {
+  std::optional<lower::JointKernels> joint = lower::join_steps(compilation.lowered());
+  if (!joint) return;
+  steps_ = std::move(joint->steps);
+  std::vector<codegen::Routine> routines;
+  for (kernel::Kernel& kernel : joint->kernels) routines.push_back({std::move(kernel), true});
+  engine_ = std::make_unique<codegen::Engine>(std::move(routines), compilation.options().execution,
+                                              compilation.options().target);
+}
+
+bool JointSteps::is_ready() const {
+  for (size_t index = 0; index < steps_.size(); ++index)
+    if (!engine_->is_compiled(index)) return false;
+  return true;
+}
+
+void JointSteps::take(std::span<nnm_simulation* const> simulations) const {
+  if (!engine_) return;
+  engine_->wait();
+  // A built program has no compiler, and the interpreter would be slower than each simulation's own code.
+  if (!is_ready()) return;
+  std::vector<runtime::Simulation*> runtimes;
+  for (nnm_simulation* simulation : simulations) runtimes.push_back(simulation->runtime.get());
+  runtime::run_jointly(runtimes, steps_, engine_->callables());
+}
+
+}  // namespace nnm::embed
