@@ -4,15 +4,28 @@ find_path(ANTLR4_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUI
 find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a antlr4-runtime NAMES_PER_DIR REQUIRED)
 find_library(ANTLR4_SHARED_LIBRARY antlr4-runtime REQUIRED)
 
-set(generated NnmLexer.cpp NnmLexer.h NnmParser.cpp NnmParser.h)
-list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+set(generate ${ANTLR4_GENERATOR} -Dlanguage=Cpp -Werror -no-listener -no-visitor -encoding UTF-8 -package nnm::grammar
+             -o ${CMAKE_CURRENT_BINARY_DIR})
+set(nnm_files NnmLexer.cpp NnmLexer.h NnmParser.cpp NnmParser.h)
+set(nmodl_files NmodlLexer.cpp NmodlLexer.h NmodlParser.cpp NmodlParser.h)
+list(TRANSFORM nnm_files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+list(TRANSFORM nmodl_files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 add_custom_command(
-  OUTPUT ${generated}
-  COMMAND ${ANTLR4_GENERATOR} -Dlanguage=Cpp -Werror -no-listener -no-visitor -encoding UTF-8 -package nnm::grammar
-          -o ${CMAKE_CURRENT_BINARY_DIR} NnmLexer.g4 NnmParser.g4
+  OUTPUT ${nnm_files}
+  COMMAND ${generate} NnmLexer.g4 NnmParser.g4
   DEPENDS NnmLexer.g4 NnmParser.g4
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Generating the lexer and the parser")
+set(lazily ${PROJECT_SOURCE_DIR}/cmake/load_grammar_lazily.cmake)
+add_custom_command(
+  OUTPUT ${nmodl_files}
+  COMMAND ${generate} Nmodl.g4
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_BINARY_DIR} "-DCLASSES=NmodlLexer;NmodlParser" -P ${lazily}
+  DEPENDS Nmodl.g4 ${lazily}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Generating the lexer and the parser of NMODL"
+  VERBATIM)
+set(generated ${nnm_files} ${nmodl_files})
 add_custom_target(nnm_grammar_sources DEPENDS ${generated})
 
 add_library(nnm_grammar STATIC ${generated})

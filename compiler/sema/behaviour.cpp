@@ -36,9 +36,7 @@ class Behaviour {
       return;
     if (definition_.kind == ast::Definition::Kind::Neuron && (item.as<ast::Spike>() != nullptr || is_cell_item(item)))
       return;
-    if (definition_.kind == ast::Definition::Kind::Channel &&
-        (item.as<ast::Gate>() != nullptr || item.as<ast::Scheme>() != nullptr || item.as<ast::Current>() != nullptr))
-      return;
+    if (definition_.kind == ast::Definition::Kind::Channel && is_channel_item(item)) return;
     if (const auto* handler = item.as<ast::Handler>()) return check_handler(*handler);
     if (const auto* send = item.as<ast::Send>(); send != nullptr && group_.connection() != nullptr) {
       Scope scope = scope_for(Place::Kind::Equation, "send");

@@ -1,5 +1,7 @@
 // Neurons with compartments.
 #pragma once
+#include <set>
+
 #include "compiler/morphology/tree.h"
 #include "compiler/sema/quantities.h"
 
@@ -16,6 +18,7 @@ struct Location {
   /// The segment of the current synapse, if each has been put on one of `segments`.
   std::optional<model::ExprId> drawn;
   std::string part;
+  std::string receiver;     ///< The channel that a connection ends at, whose members `post` has too.
   bool is_family = false;   ///< Whether it is all the compartments that are declared as `name[i]`.
   bool is_sampler = false;  ///< Whether it is the `sample` of `sample(412)`.
 };
@@ -44,6 +47,8 @@ struct CellFacts {
   std::map<int64_t, Quantity> injected;
   std::map<int64_t, model::ExprId> numbers;
   std::map<Segments, model::ExprId> tables;
+  /// Each gives concentrations the first values that a channel has for them.
+  std::vector<std::function<void()>> first_concentrations;
   std::vector<std::function<void()>> deferred;
 };
 
@@ -82,12 +87,18 @@ model::ExprId with_fixed_members(Context& context, model::ExprId expr, std::opti
 // membrane.cpp
 inline constexpr double default_capacitance = 0.01, default_resistivity = 1;
 Measure current_density();
-/// Makes the nodes' variables, and the names in `CellFacts::local`.
-void declare_membrane(Context& context, CellFacts& cell, std::span<const CellItem> items, model::Cable& cable);
+/// Makes the nodes' variables, and the names in `CellFacts::local`. The channels are those that the items insert.
+void declare_membrane(Context& context, CellFacts& cell, std::span<const CellItem> items,
+                      std::span<const Definition> channels, model::Cable& cable);
 /// Lets a scope read the local `distance` and `diameter`, as `local` has them.
 void define_geometry(Scope& scope, Scope& local);
 
 // channels.cpp
+/// Whether it has a meaning of its own in a channel.
+bool is_channel_item(const ast::Item& item);
+bool changes_concentration(const ast::Item& member);
+/// The ions whose concentrations these members mention.
+std::set<std::string> concentrations_in(const ast::Block& members);
 void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Definition definition, Inserted inserted);
 
 // markov.cpp

@@ -74,7 +74,7 @@ class CellBuilder {
       cell_.place_names->define({name}, here(location));
       define_member(name, here(location));
     }
-    declare_membrane(context_, cell_, items, cable);
+    declare_membrane(context_, cell_, items, inserted_channels(items), cable);
     Quantity v = std::get<Quantity>(look_up(*cell_.local, {"v"}));
     v.expr = context_.model.at(cell_.nodes, v.expr, cell_number(context_, cell_, cell_.home));
     v.is_assignable = tree.segment_count() == 1;
@@ -87,6 +87,8 @@ class CellBuilder {
       if (const auto* insert = item->as<ast::Insert>())
         for (const ast::Argument& use : insert->channels)
           members_.may_lack_names |= !attempt([&, scope = scope] { add_channel(*scope, use, insert->placement); });
+    // Before anything can start from one.
+    std::ranges::for_each(cell_.first_concentrations, attempt);
   }
 
  private:
@@ -131,21 +133,26 @@ class CellBuilder {
 
   /// Whether it can be a part of the cell itself, which spikes reach by the quickest way, though it is in a region.
   static bool suits_a_point(const ast::Definition& channel) {
-    const auto is_state = [](const ast::Item& item) {
-      const auto* binding = item.as<ast::Binding>();
-      return binding != nullptr &&
-             (binding->kind == ast::Binding::Kind::State || binding->kind == ast::Binding::Kind::Input);
+    const auto declares = [&](ast::Binding::Kind kind) {
+      return std::ranges::any_of(channel.members, [&](const ast::Item& item) {
+        return item.as<ast::Binding>() != nullptr && item.as<ast::Binding>()->kind == kind;
+      });
     };
     const auto needs_patch = [](const ast::Item& item) {
-      const auto* equation = item.as<ast::Equation>();
-      return item.as<ast::Gate>() != nullptr || (equation != nullptr && equation->variable->as<ast::Name>() == nullptr);
+      return item.as<ast::Gate>() != nullptr || changes_concentration(item);
     };
-    return std::ranges::any_of(channel.members, is_state) && std::ranges::none_of(channel.members, needs_patch);
+    // In a patch, it is stepped together with the concentrations that it follows.
+    const bool is_independent = declares(ast::Binding::Kind::State) && concentrations_in(channel.members).empty();
+    return (is_independent || declares(ast::Binding::Kind::Input)) &&
+           std::ranges::none_of(channel.members, needs_patch);
   }
 
-  void add_channel(Scope& scope, const ast::Argument& use, const std::optional<ast::Placement>& placement) {
+  static const ast::Expr& callee_of(const ast::Argument& use) {
     const auto* call = use.value->as<ast::Call>();
-    const ast::Expr& callee = call != nullptr ? *call->callee : *use.value;
+    return call != nullptr ? *call->callee : *use.value;
+  }
+
+  Definition find_channel(const ast::Expr& callee) {
     const auto* model_name = callee.as<ast::Name>();
     // The neuron's own member of this name is the channel as inserted earlier.
     const Value found = model_name != nullptr ? look_up(*members_.parent(), *model_name, "channel") : Value{};
@@ -153,7 +160,25 @@ class CellBuilder {
     if (definition == nullptr || definition->node->kind != ast::Definition::Kind::Channel)
       throw Reported(context_.error(callee.span, "wrong-kind", "`insert` needs a `channel`, and {} is not one",
                                     context_.quote(callee.span)));
-    const ast::Name& name = use.name ? *use.name : *model_name;
+    return *definition;
+  }
+
+  std::vector<Definition> inserted_channels(std::span<const CellItem> items) {
+    std::vector<Definition> channels;
+    for (const auto& [scope, item] : items)
+      if (const auto* insert = item->as<ast::Insert>())
+        for (const ast::Argument& use : insert->channels)
+          attempt([&] {
+            const Definition channel = find_channel(callee_of(use));
+            if (std::ranges::count(channels, channel.node, &Definition::node) == 0) channels.push_back(channel);
+          });
+    return channels;
+  }
+
+  void add_channel(Scope& scope, const ast::Argument& use, const std::optional<ast::Placement>& placement) {
+    const ast::Expr& callee = callee_of(use);
+    const Definition definition = find_channel(callee);
+    const ast::Name& name = use.name ? *use.name : *callee.as<ast::Name>();
     if (names_.insert(name.text).second) define_member(name.text, here({.name = name.text, .part = name.text}));
 
     const auto add = [&](Segments segments, bool is_at_point) {
@@ -163,9 +188,9 @@ class CellBuilder {
             context_.error(name.span, "too-complex", "a cell can have at most {} insertions of channels", most_channels)
                 .help("insert a channel once, in a region, with arguments that depend on `distance`"));
       if (!is_at_point) refuse_overlap(name, segments);
-      const bool is_of_cell = is_at_point || (segments.size() == 1 && suits_a_point(*definition->node));
+      const bool is_of_cell = is_at_point || (segments.size() == 1 && suits_a_point(*definition.node));
       const GroupId group = is_of_cell ? cell_.cells : patch_for(segments, numbered_name(cell_, name.text));
-      insert_channel(cell_, scope, use, *definition,
+      insert_channel(cell_, scope, use, definition,
                      {name.text, callee.span, group, std::move(segments), nullptr, is_at_point, placement.has_value()});
     };
     if (!placement) return add(cell_.places.at("all").segments.value(), false);

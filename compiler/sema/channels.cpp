@@ -13,6 +13,7 @@
 #include "compiler/sema/statements.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/variables.h"
+#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -24,6 +25,13 @@ namespace {
 
 /// The code for a scheme's step grows with the cube of this.
 constexpr size_t most_scheme_states = 64;
+
+/// The `ca` of `ca.inside` or `ca.outside`, or null.
+const ast::Name* ion_of_concentration(const ast::Expr& expr) {
+  const auto* member = expr.as<ast::Member>();
+  const bool is_side = member != nullptr && (member->name.text == "inside" || member->name.text == "outside");
+  return is_side ? member->object->as<ast::Name>() : nullptr;
+}
 
 class ChannelHost : public Host {
  public:
@@ -59,6 +67,10 @@ class ChannelHost : public Host {
         if (const auto* gate = item.as<ast::Gate>())
           declare_state(gate->name, [self, gate] { return self->resolve_gate(*gate); });
         if (const auto* scheme = item.as<ast::Scheme>()) declare_scheme(*scheme, item.head);
+        is_implicit_ |= as_command(item, ast::Command::Kind::Method) != nullptr;
+        if (const auto* first = item.as<ast::Assignment>(); first != nullptr && is_channel_item(item))
+          cell_.first_concentrations.emplace_back(
+              [self, first] { self->in_use(self->parts_.front(), [&] { self->start_concentration(*first); }); });
         if (item.as<ast::Current>() != nullptr && !std::exchange(has_current_, true))
           declare_state({"current", item.head}, [self] { return self->resolve_currents(); });
       });
@@ -67,7 +79,14 @@ class ChannelHost : public Host {
   void finish() {
     resolve_members(true);
     for (const ast::Name& name : states_) in_use(parts_.front(), [&] { look_up(*members_, name); });
+    const std::vector<model::Equation> earlier = context_.model[group_].equations;
     in_use(parts_.front(), [&] { check_behaviour(*members_, *parts_.front().definition); });
+    if (!is_implicit_) return;
+    for (const model::Equation& equation : context_.model[group_].equations)
+      if (std::ranges::none_of(earlier, [&](const model::Equation& other) {
+            return other.variable == equation.variable && other.derivative == equation.derivative;
+          }))
+        population().scheme_states.push_back(equation.variable);
   }
 
  private:
@@ -89,18 +108,28 @@ class ChannelHost : public Host {
   void refuse_if_misplaced(const ast::Item& item) {
     const auto* handler = item.as<ast::Handler>();
     const auto* binding = item.as<ast::Binding>();
-    const auto* equation = item.as<ast::Equation>();
-    if (as_command(item, ast::Command::Kind::Method) != nullptr)
-      throw Reported(context_.error(item.head, "misplaced", "a channel has no `method` of its own")
-                         .help("give one to the neuron"));
+    if (const auto* method = as_command(item, ast::Command::Kind::Method);
+        method != nullptr && context_.sources.text(method->arguments[0]->span) != "backward_euler")
+      throw Reported(context_.error(item.head, "misplaced", "a channel's `method` can only be `backward_euler`")
+                         .help("give any other to the neuron"));
     if (handler != nullptr && handler->event.text == "spike")
       throw Reported(context_.error(handler->event.span, "misplaced", "a channel has no spikes")
                          .help("handle them in the neuron"));
     if (binding != nullptr && binding->kind == ast::Binding::Kind::Input && !node_)
       throw Reported(context_.error(item.head, "misplaced", "a channel with an `input` must be inserted `at` a point"));
-    if (equation != nullptr && equation->variable->as<ast::Member>() != nullptr && node_)
-      throw Reported(context_.error(equation->variable->span, "misplaced",
+    if (changes_concentration(item) && node_)
+      throw Reported(context_.error(item.head, "misplaced",
                                     "a channel that changes a concentration must be inserted `in` a region"));
+  }
+
+  void start_concentration(const ast::Assignment& line) {
+    Scope scope(members_);
+    const Operand target = evaluate_operand(scope, *line.target);
+    const model::Expr& own = context_.model[target.expr];
+    if (!target.is_assignable || own.op != Op::Own || context_.model[own.variable()].group != cell_.nodes)
+      throw Reported(
+          context_.error(target.span, "not-assignable", "{} is not a concentration", context_.quote(target.span)));
+    initialise(target, target.span, evaluate_operand(scope, *line.value));
   }
 
   void declare_state(const ast::Name& name, std::function<Value()> resolve) {
@@ -283,10 +312,45 @@ class ChannelHost : public Host {
   std::optional<ExprId> node_;  ///< Set if it is mixed into the cell itself.
   std::vector<ast::Name> states_;
   bool is_at_point_, needs_place_;
-  bool has_current_ = false;
+  bool has_current_ = false, is_implicit_ = false;
 };
 
 }  // namespace
+
+bool is_channel_item(const ast::Item& item) {
+  const auto* first = item.as<ast::Assignment>();
+  return item.as<ast::Gate>() != nullptr || item.as<ast::Scheme>() != nullptr || item.as<ast::Current>() != nullptr ||
+         item.as<ast::Membrane>() != nullptr || as_command(item, ast::Command::Kind::Method) != nullptr ||
+         (first != nullptr && !first->op && changes_concentration(item));
+}
+
+bool changes_concentration(const ast::Item& member) {
+  if (const auto* handler = member.as<ast::Handler>()) return std::ranges::any_of(handler->body, changes_concentration);
+  const auto* equation = member.as<ast::Equation>();
+  const auto* assignment = member.as<ast::Assignment>();
+  if (equation == nullptr && assignment == nullptr) return false;
+  return ion_of_concentration(equation != nullptr ? *equation->variable : *assignment->target) != nullptr;
+}
+
+std::set<std::string> concentrations_in(const ast::Block& members) {
+  std::set<std::string> ions;
+  const auto see = [&](const ast::Expr& expr) {
+    if (const ast::Name* ion = ion_of_concentration(expr)) ions.insert(ion->text);
+  };
+  syntax::for_each_expression(members, see);
+  for (const ast::Item& item : members) {
+    if (const auto* gate = item.as<ast::Gate>()) ions.merge(concentrations_in(gate->body));
+    if (const auto* handler = item.as<ast::Handler>()) ions.merge(concentrations_in(handler->body));
+    if (const auto* procedure = item.as<ast::Procedure>()) ions.merge(concentrations_in(procedure->body));
+    if (const auto* function = item.as<ast::Function>()) syntax::for_each_expression(*function->body, see);
+    if (const auto* equation = item.as<ast::Equation>())
+      for (const auto* side : {&equation->variable, &equation->derivative}) syntax::for_each_expression(**side, see);
+    if (const auto* scheme = item.as<ast::Scheme>())
+      for (const ast::Transition& transition : scheme->transitions)
+        for (const ast::ExprPtr& rate : transition.rates) syntax::for_each_expression(*rate, see);
+  }
+  return ions;
+}
 
 void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Definition definition, Inserted inserted) {
   const auto host = std::make_shared<ChannelHost>(cell, scope, definition, inserted);

@@ -149,6 +149,7 @@ class ConnectionHost : public Host {
       Location place =
           target_place_.emplace(synapse_location(context_, target_.neurons, at_ != nullptr ? at_->span : span));
       place.part = named->part;
+      if (!target_.member) target_place_->receiver = named->part;
       target_.neurons = located(target_.neurons, std::move(place));
     }
     target_.variable = receiver_of(context_, target_, span);

@@ -15,6 +15,7 @@
 #include "compiler/sema/statements.h"
 #include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
+#include "compiler/syntax/nmodl/translate.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/read_file.h"
 
@@ -146,22 +147,33 @@ std::vector<Files::Entry> Files::outline(Scope& file, const ast::Block& items) {
   return entries;
 }
 
+std::optional<FileId> Files::open(bool is_nmodl, const std::filesystem::path& path, Span mention) {
+  if (const auto bundled = embedding_.imports.find(path); bundled != embedding_.imports.end())
+    return context_.sources.add(path, bundled->second);
+  return syntax::read_file(context_.sources, path, mention, context_.diagnostics,
+                           is_nmodl ? syntax::Encoding::Utf8OrLatin1 : syntax::Encoding::Utf8);
+}
+
+std::optional<FileId> Files::translated(FileId mechanism) {
+  auto text =
+      nmodl::translate(context_.sources, mechanism, std::bind_front(&Files::open, this, true), context_.diagnostics);
+  if (!text) return std::nullopt;
+  return context_.sources.add(context_.sources.name(mechanism) + " (as NNM)", std::move(*text));
+}
+
 Scope& Files::import(Scope& importer, FileId file, const ast::Expr& path_expr) {
   const Nesting nesting(context_.depth);
   if (context_.depth > deepest_import)
     throw Reported(
         context_.error(path_expr.span, "too-complex", "imports can be nested at most {} deep", deepest_import));
   const std::string written = evaluate_string(importer, path_expr);
-  if (written.ends_with(".mod")) context_.refuse_unimplemented(path_expr.span, "NMODL files");
   const auto path = (std::filesystem::path(context_.sources.name(file)).parent_path() / written).lexically_normal();
   std::error_code ignored;
   const auto [entry, is_new] = imported_.emplace(std::filesystem::weakly_canonical(path, ignored), nullptr);
-  const auto bundled = embedding_.imports.find(path);
-  if (is_new && bundled != embedding_.imports.end())
-    parse_and_declare(context_.sources.add(path, bundled->second));
-  else if (is_new)
-    if (const auto added = syntax::read_file(context_.sources, path, path_expr.span, context_.diagnostics))
-      parse_and_declare(*added);
+  const bool is_nmodl = nmodl::is_mechanism_file(path);
+  std::optional<FileId> added = is_new ? open(is_nmodl, path, path_expr.span) : std::nullopt;
+  if (added && is_nmodl) added = translated(*added);
+  if (added) entry->second = parse_and_declare(*added);
   if (entry->second == nullptr) throw Reported();
   return *entry->second;
 }

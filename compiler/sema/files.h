@@ -32,6 +32,8 @@ class Files {
   Symbol& declare_label(Scope& file, Scope& scope, const ast::Label& label, const ast::Item& item);
   void unfold(Scope& file, Scope& scope, const ast::Item& item, std::vector<Entry>& entries);
   Scope& import(Scope& importer, FileId file, const ast::Expr& path);
+  std::optional<FileId> open(bool is_nmodl, const std::filesystem::path& path, Span mention);
+  std::optional<FileId> translated(FileId mechanism);
   Scope* parse_and_declare(FileId file);
   Value resolve_binding(Scope& file, const ast::Item& item, Symbol& symbol);
   Value resolve_parameter(Scope& scope, const ast::Binding& binding);

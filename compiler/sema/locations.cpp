@@ -63,11 +63,21 @@ struct Found {
   int64_t position(int64_t segment) const { return std::ranges::lower_bound(*all, segment) - all->begin(); }
 };
 
-std::optional<Found> find_member(Context& context, CellFacts& cell, const Location& location, const ast::Name& name) {
+/// Whether `post.name` is a member of the channel that the connection ends at.
+bool is_receivers(const CellFacts& cell, const Location& location, const std::string& name) {
+  return location.part.empty() && std::ranges::any_of(cell.channels, [&](const Inserted& channel) {
+           return channel.name == location.receiver && channel.members->find_here(name) != nullptr;
+         });
+}
+
+std::optional<Found> find_member(Context& context, CellFacts& cell, Location location, const ast::Name& name) {
+  if (is_receivers(cell, location, name.text)) location.part = location.receiver;
   Found found{.group = cell.nodes, .all = &cell.places.at("all").segments.value()};
   Scope* members = cell.local;
   std::string member = name.text;
-  if (is_ion(cell, location.part) && std::ranges::count(cell.channels, location.part, &Inserted::name) == 0) {
+  // A channel may have an ion's name.
+  if (is_ion(cell, location.part) && (std::ranges::count(cell.channels, location.part, &Inserted::name) == 0 ||
+                                      member == "inside" || member == "outside")) {
     member = location.part + "." + member;
   } else if (!location.part.empty()) {
     const Inserted& channel = find_channel(context, cell, location, name.span);
@@ -204,7 +214,8 @@ std::optional<Value> member_at(Context& context, const Neurons& neurons, const a
   const Location& location = *neurons.location;
   if (location.is_sampler)
     throw Reported(context.error(name.span, "wrong-kind", "say which sample, as in `sample(412)`"));
-  const bool is_part = is_ion(cell, name.text) || std::ranges::count(cell.channels, name.text, &Inserted::name) > 0;
+  const bool is_part = !is_receivers(cell, location, name.text) &&
+                       (is_ion(cell, name.text) || std::ranges::count(cell.channels, name.text, &Inserted::name) > 0);
   const bool is_cells_own =
       context.populations[neurons.group].members->find_here(name.text) != nullptr && is_ion(cell, name.text);
   if (location.part.empty() && ((is_part && !is_cells_own) || name.text == "segments")) {

@@ -23,6 +23,7 @@ constexpr double default_voltage = -0.065, default_temperature = 273.15 + 6.3;
 constexpr double gas_constant = 8.31446261815324, faraday = 96485.33212331001;
 /// Two spheres that touch have none between them.
 constexpr double least_resistance = 1e-3;
+constexpr std::array<std::string_view, 4> cable_properties{"c_m", "r_axial", "v_init", "temperature"};
 
 /// Concentrations are in mol/m^3, which is mM.
 struct Ion {
@@ -40,7 +41,7 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
   Membrane(Context& context, CellFacts& cell)
       : context_(context), cell_(cell), local_(*cell.local), span_(context.model[cell.cells].span) {}
 
-  void declare(std::span<const CellItem> items, model::Cable& cable) {
+  void declare(std::span<const CellItem> items, std::span<const Definition> channels, model::Cable& cable) {
     const Measure micrometres = unit_measure("um");
     local_.define({"distance"}, Quantity{geometry("distance", &morphology::Node::distance), micrometres});
     local_.define({"diameter"}, Quantity{geometry("diameter", &morphology::Node::diameter), micrometres});
@@ -51,6 +52,12 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
         if (const auto* membrane = item->as<ast::Membrane>();
             membrane != nullptr && membrane->placement.has_value() == are_placed)
           attempt([&, scope = scope] { take(*scope, *membrane); });
+    for (const Definition& channel : channels) {
+      with_concentrations_.merge(concentrations_in(channel.node->members));
+      for (const ast::Item& item : channel.node->members)
+        if (const auto* membrane = item.as<ast::Membrane>())
+          attempt([&] { take_defaults(*channel.scope, *membrane, item.head); });
+    }
 
     const Quantity v = changing("v", Role::State, unit_measure("mV"));
     add_first_value(context_, cell_.nodes, v.expr, property("v_init", default_voltage), span_);
@@ -127,6 +134,35 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
                        .help(did_you_mean(name.text, names)));
   }
 
+  Operand check_property(Scope& scope, const ast::Argument& argument) {
+    if (!argument.name)
+      throw Reported(context_.error(argument.value->span, "bad-arguments", "a membrane's properties are given by name")
+                         .help("write `membrane(c_m = 1 uF/cm^2, r_axial = 100 ohm*cm)`"));
+    const std::string subject = fmt::format("`{}`", argument.name->text);
+    const Measure measure = measure_of(*argument.name);
+    const Operand value = evaluate_operand(scope, *argument.value);
+    require_measure(context_, value, {subject, measure});
+    require_rank(context_, value, 0, subject);
+    return value;
+  }
+
+  /// What a channel's `membrane` says of ions holds where the neuron says nothing.
+  void take_defaults(Scope& file, const ast::Membrane& membrane, Span head) {
+    Scope scope(&file);
+    for (const ast::Argument& argument : membrane.arguments) {
+      const Operand value = check_property(scope, argument);
+      const ast::Name& name = argument.name.value();
+      if (membrane.placement || std::ranges::count(cable_properties, name.text) > 0)
+        throw Reported(context_.error(membrane.placement ? head : name.span, "misplaced",
+                                      "a channel's `membrane` only gives defaults for ions, in the whole cell"));
+      const auto [first, is_new] = defaults_.emplace(name.text, value);
+      if (!is_new && first->second.expr != value.expr && !is_given_everywhere(name.text))
+        throw Reported(context_.error(value.span, "given-twice", "two channels differ on `{}`", name.text)
+                           .note(first->second.span, "this is the other's value")
+                           .help(fmt::format("choose one in the neuron, with `membrane({} = ...)`", name.text)));
+    }
+  }
+
   void take(Scope& outer, const ast::Membrane& membrane) {
     std::optional<ExprId> applies;
     if (membrane.placement) {
@@ -139,18 +175,10 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     scope.place.stream += " membrane";
     define_geometry(scope, local_);
     for (const ast::Argument& argument : membrane.arguments) {
-      if (!argument.name)
-        throw Reported(
-            context_.error(argument.value->span, "bad-arguments", "a membrane's properties are given by name")
-                .help("write `membrane(c_m = 1 uF/cm^2, r_axial = 100 ohm*cm)`"));
-      const std::string subject = fmt::format("`{}`", argument.name->text);
-      const Measure measure = measure_of(*argument.name);
-      const Operand value = evaluate_operand(scope, *argument.value);
-      require_measure(context_, value, {subject, measure});
-      require_rank(context_, value, 0, subject);
+      const Operand value = check_property(scope, argument);
       std::vector<Given>& given = given_[argument.name->text];
       if (!applies && !given.empty())
-        throw Reported(context_.error(argument.name->span, "given-twice", "{} is given twice", subject)
+        throw Reported(context_.error(argument.name->span, "given-twice", "`{}` is given twice", argument.name->text)
                            .note(given.front().value.span, "it is first given here"));
       given.push_back({value, applies});
     }
@@ -210,6 +238,7 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
 
   ExprId ion_property(const std::string& ion, const char* what, std::optional<double> usual) {
     const std::string name = fmt::format("{}_{}", ion, what);
+    if (defaults_.contains(name)) return property(name, as_real(context_, defaults_.at(name)));
     if (!usual && !is_given_everywhere(name))
       throw Reported(context_.error(span_, "missing-value", "the ion `{}` needs `membrane({} = ...)`", ion, name));
     return property(name, usual.value_or(0));
@@ -221,6 +250,16 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
     const ExprId ratio = context_.apply(Op::Divide, {read(ion + ".outside"), read(ion + ".inside")});
     return context_.apply(Op::Multiply, {context_.apply(Op::Divide, {thermal, ion_property(ion, "valence", valence)}),
                                          context_.apply(Op::Log, {ratio})});
+  }
+
+  /// As in NEURON, a default gives way to the Nernst potential once anything has a use for the concentrations.
+  ExprId unfixed_reversal(const std::string& name, const Ion& ion) {
+    if (is_given_everywhere(name + "_e_rev")) return context_.real(0);
+    const auto usual = defaults_.find(name + "_e_rev");
+    const bool has_concentrations =
+        with_concentrations_.contains(name) || !given_[name + "_inside"].empty() || !given_[name + "_outside"].empty();
+    return usual == defaults_.end() || has_concentrations ? nernst(name, ion.valence)
+                                                          : as_real(context_, usual->second);
   }
 
   /// An ion costs nothing until something mentions it.
@@ -240,9 +279,7 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
       return Quantity{own.expr, own.measure};
     });
     local_.declare({name + ".e_rev", span_}, [=, this, self = self] {
-      const std::string fixed = name + "_e_rev";
-      return Quantity{property(fixed, is_given_everywhere(fixed) ? context_.real(0) : nernst(name, ion.valence)),
-                      unit_measure("mV")};
+      return Quantity{property(name + "_e_rev", unfixed_reversal(name, ion)), unit_measure("mV")};
     });
   }
 
@@ -251,6 +288,8 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
   Scope& local_;
   Span span_;
   std::map<std::string, std::vector<Given>> given_;
+  std::map<std::string, Operand> defaults_;
+  std::set<std::string> with_concentrations_;  ///< The ions whose concentrations some channel mentions.
   std::map<std::string, Ion> ions_ = usual_ions();
 };
 
@@ -258,8 +297,9 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
 
 Measure current_density() { return unit_measure("uA") / power(unit_measure("cm"), 2); }
 
-void declare_membrane(Context& context, CellFacts& cell, std::span<const CellItem> items, model::Cable& cable) {
-  std::make_shared<Membrane>(context, cell)->declare(items, cable);
+void declare_membrane(Context& context, CellFacts& cell, std::span<const CellItem> items,
+                      std::span<const Definition> channels, model::Cable& cable) {
+  std::make_shared<Membrane>(context, cell)->declare(items, channels, cable);
 }
 
 void define_geometry(Scope& scope, Scope& local) {

@@ -45,6 +45,13 @@ void add_converge(CLI::App& app, Command& command) {
   perform_with(sub, command, [](const Command& given) { return converge(given, seeds); });
 }
 
+void add_import(CLI::App& app, Command& command) {
+  static std::filesystem::path mechanism;
+  CLI::App& tool = *app.add_subcommand("import", "Print a mechanism of NEURON's as NNM");
+  tool.add_option("mechanism", mechanism, "The NMODL file")->required()->type_name("FILE");
+  perform_with(tool, command, [](const Command&) { return print_as_nnm(mechanism); });
+}
+
 }  // namespace
 
 void add_tools(CLI::App& app, Command& command) {
@@ -52,6 +59,7 @@ void add_tools(CLI::App& app, Command& command) {
   add_format(app, command);
   add_lsp(app, command);
   add_library(app, command);
+  add_import(app, command);
 }
 
 }  // namespace nnm::cli

@@ -16,4 +16,6 @@ ExitStatus show_library(const std::string& name);
 /// A model that draws random numbers is run with this many seeds at each step.
 ExitStatus converge(const Command& command, size_t seeds);
 
+ExitStatus print_as_nnm(const std::filesystem::path& mechanism);
+
 }  // namespace nnm::cli

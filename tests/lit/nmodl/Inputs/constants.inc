@@ -1,0 +1,5 @@
+UNITS {
+  FARADAY = (faraday) (10000 coulomb)
+  PI = (pi) (1)
+}
+DEFINE SHELLS 3
