@@ -1,5 +1,6 @@
 // The tools' command lines. They share a file because CLI11 is slow to compile.
 #include "compiler/nnmc/command_line.h"
+#include "compiler/tools/report/report.h"
 #include "compiler/tools/tools.h"
 
 namespace nnm::cli {
@@ -52,9 +53,17 @@ void add_import(CLI::App& app, Command& command) {
   perform_with(tool, command, [](const Command&) { return print_as_nnm(mechanism); });
 }
 
+void add_report(CLI::App& app, Command& command) {
+  static std::filesystem::path folder;
+  CLI::App& report = *app.add_subcommand("report", "Draw a run's results as one page, DIR/report.html");
+  report.add_option("folder", folder, "The folder of a run or a sweep")->required()->type_name("DIR");
+  perform_with(report, command, [](const Command&) { return write_report(folder); });
+}
+
 }  // namespace
 
 void add_tools(CLI::App& app, Command& command) {
+  add_report(app, command);
   add_converge(app, command);
   add_format(app, command);
   add_lsp(app, command);

@@ -1,4 +1,6 @@
 // SONATA's spike files and reports, in the form that both libsonata and BMTK read.
+#include <sys/resource.h>
+
 #include <array>
 #include <numeric>
 #include <utility>
@@ -22,12 +24,15 @@ Handle create_file(const std::filesystem::path& path, const std::string& root) {
   return file->add_group(root);
 }
 
-/// A write that fails can spoil the whole file, so the last of the disk is left for its index.
-void require_space(const hdf5::Object& object, const std::filesystem::path& folder, size_t bytes) {
+/// A write that fails can spoil the whole file, so the last of the room is left for its index.
+void require_space(const hdf5::Object& object, const std::filesystem::path& file, size_t bytes) {
   std::error_code unknown;
-  const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
+  const std::filesystem::space_info space = std::filesystem::space(file, unknown);
   if (!unknown && space.capacity > 0 && space.available < bytes + buffer_bytes)
     object.refuse(std::generic_category().message(ENOSPC));
+  const uintmax_t size = std::filesystem::file_size(file, unknown);
+  if (rlimit limit{}; !unknown && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size + bytes + buffer_bytes)
+    object.refuse(std::generic_category().message(EFBIG));
 }
 
 template <class Element>
@@ -40,7 +45,8 @@ Handle add_vector(hdf5::Object& group, const std::string& name, Type type, const
 
 class SonataSpikes final : public SpikeSink {
  public:
-  SonataSpikes(const Machine& machine, hdf5::Object& group) : machine_(machine) {
+  SonataSpikes(const Machine& machine, const Output& output, hdf5::Object& group)
+      : machine_(machine), path_(machine.options().output_folder / output.file) {
     constexpr int64_t chunk = 4096;
     group.set_choice("sorting", std::array{"none", "by_id", "by_time"}, 2);
     timestamps_ = group.add_dataset("timestamps", Type::Float64, chunk);
@@ -57,7 +63,7 @@ class SonataSpikes final : public SpikeSink {
 
   void flush() override {
     if (times_.empty() || !timestamps_) return;
-    require_space(*timestamps_, machine_.options().output_folder, 2 * times_.size() * sizeof(double));
+    require_space(*timestamps_, path_, 2 * times_.size() * sizeof(double));
     timestamps_->write(written_, std::ssize(times_), times_.data());
     node_ids_->write(written_, std::ssize(times_), neurons_.data());
     timestamps_->flush();
@@ -73,6 +79,7 @@ class SonataSpikes final : public SpikeSink {
 
  private:
   const Machine& machine_;
+  std::filesystem::path path_;
   Handle timestamps_, node_ids_;
   std::vector<double> times_;
   std::vector<uint64_t> neurons_;
@@ -113,7 +120,7 @@ class Frames {
 class SonataReport final : public SampleSink {
  public:
   SonataReport(const Machine& machine, const RecordingInfo& info, const Output& output, hdf5::Object& group)
-      : folder_(machine.options().output_folder),
+      : path_(machine.options().output_folder / output.file),
         operand_(info.values),
         scale_(1 / (operand_.unit.factor * std::pow(10.0, operand_.unit.power_of_ten))),
         frames_(in_unit(machine.clock().time(output.first_step), machine.program().time_unit),
@@ -148,7 +155,7 @@ class SonataReport final : public SampleSink {
 
   void flush() override {
     if (held_frames_ == 0 || !data_) return;
-    require_space(*data_, folder_, held_.size() * sizeof(float));
+    require_space(*data_, path_, held_.size() * sizeof(float));
     data_->write(frames_.count(), held_frames_, held_.data());
     frames_.add(std::exchange(held_frames_, 0));
     held_.clear();
@@ -166,7 +173,7 @@ class SonataReport final : public SampleSink {
     time_->flush();
   }
 
-  const std::filesystem::path& folder_;
+  std::filesystem::path path_;
   const Operand& operand_;
   double scale_;
   Frames frames_;
@@ -188,7 +195,7 @@ std::unique_ptr<SpikeSink> sonata_spikes(const Machine& machine, hdf5::Object& f
   std::string name = population_of(output);
   for (int number = 2; file.find(name); ++number) name = fmt::format("{}.{}", population_of(output), number);
   output.group = "/spikes/" + name;
-  return std::make_unique<SonataSpikes>(machine, *file.add_group(name));
+  return std::make_unique<SonataSpikes>(machine, output, *file.add_group(name));
 }
 
 std::unique_ptr<SampleSink> sonata_report(const Machine& machine, const RecordingInfo& info, Output& output) {

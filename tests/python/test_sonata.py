@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def test_bmtk_reads_what_a_run_writes(both):
     assert np.array_equal(report.data(node_id=3)[:, 0], voltages[:, 2].astype(np.float32))
 
 
-@pytest.mark.parametrize(("dt", "steps"), [(0.1, 2), (0.1, 42), (0.025, 1234), (0.7, 300_000), (0.3, 1_000_000)])
+@pytest.mark.parametrize(("dt", "steps"), [(0.1, 2), (0.1, 42), (0.025, 1234), (100.3, 50_000), (1000.1, 20_000)])
 def test_both_readers_count_the_frames_of_a_report(tmp_path, dt, steps):
     text = f"dt {dt} ms\npopulation a: Lif[1]\nstep 3\nrecord a.v\nstep {steps}"
     report = libsonata.SomaReportReader(run(tmp_path, text, "--format", "sonata") / "a.v.h5")["a"]
@@ -226,6 +227,17 @@ def test_results_are_replaced_only_on_request_and_survive_a_failure(tmp_path):
     assert not list(folder.glob("*.h5"))
     (folder / "run.json").rename(folder / "spikes.h5")
     run(tmp_path, "population a: Lif[1]\nrecord a.spikes", "--format", "sonata", status=2)
+
+
+def test_a_file_that_runs_out_of_room_can_still_be_read(tmp_path):
+    (tmp_path / "m.nnm").write_text("population a: PoissonSource[1000] { rate = 1 kHz }\nrecord a.spikes\nrun 10 s")
+    done = subprocess.run(
+        [NNMC, tmp_path / "m.nnm", "--format", "sonata", "--out", tmp_path],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4_000_000, 4_000_000)),
+        capture_output=True,
+    )
+    assert (done.returncode, b"File too large [cannot-write]" in done.stderr) == (3, True)
+    assert len(libsonata.SpikeReader(tmp_path / "spikes.h5")["a"].get()) > 100_000
 
 
 def test_the_points_of_a_sweep_write_side_by_side(tmp_path):

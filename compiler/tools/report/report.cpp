@@ -23,8 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 namespace json = boost::json;
 
-/// Numbers that do not compress at all then take under 4 MB.
-constexpr int64_t page_budget = 800'000;
+/// The numbers that the charts share. They are halved while the page would be too large.
+constexpr int64_t greatest_budget = 800'000, least_budget = 200'000;
+constexpr size_t largest_page = 5'000'000;
 constexpr size_t most_pictures = 200, most_points_drawn = 16, most_elements_listed = 100;
 
 void flatten(const json::value& value, std::vector<double>& numbers) {
@@ -56,7 +57,7 @@ void drop_long_arrays(json::value* named_values, size_t longest) {
 /// Turns run.json into the page's data: each run that is drawn gets `pictures`, and loses its bulk.
 class Gatherer {
  public:
-  void gather(const fs::path& folder, json::object& manifest) {
+  void gather(const fs::path& folder, json::object& manifest, int64_t page_budget) {
     add_run(folder, manifest, most_pictures);
     if (json::value* points = manifest.if_contains("points")) add_points(folder, points->as_array());
     std::ranges::stable_sort(jobs_, {}, &Job::wanted);
@@ -174,6 +175,16 @@ json::object read_manifest(const fs::path& path) {
   }
 }
 
+json::object gather(Gatherer& gatherer, const fs::path& folder, json::object manifest, int64_t budget) try {
+  gatherer.gather(folder, manifest, budget);
+  return manifest;
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& error) {
+  throw make_error(NNM_MODEL_ERROR, "bad-file",
+                   fmt::format("`{}` is not as NNM wrote it: {}", (folder / manifest_name).string(), error.what()));
+}
+
 }  // namespace
 
 ExitStatus write_report(const fs::path& folder) {
@@ -181,18 +192,16 @@ ExitStatus write_report(const fs::path& folder) {
   if (page.empty())
     throw make_error(NNM_USAGE_ERROR, "no-d3", "reports are drawn with D3, and this NNM was built without it",
                      "install Debian's `node-d3` or conda's `d3`, and build NNM again");
-  json::object data = read_manifest(folder / manifest_name);
+  const json::object manifest = read_manifest(folder / manifest_name);
   Gatherer gatherer;
-  try {
-    gatherer.gather(folder, data);
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw make_error(NNM_MODEL_ERROR, "bad-file",
-                     fmt::format("`{}` is not as NNM wrote it: {}", (folder / manifest_name).string(), error.what()));
+  std::string data;
+  for (int64_t budget = greatest_budget; budget >= least_budget; budget /= 2) {
+    gatherer = {};
+    data = packed(json_text(gather(gatherer, folder, manifest, budget)));
+    if (page.size() + data.size() < largest_page) break;
   }
   constexpr std::string_view mark = "@data@";
-  page.replace(page.find(mark), mark.size(), packed(json_text(data)));
+  page.replace(page.find(mark), mark.size(), data);
   write_in_folder(folder, report_name, page);
   show_diagnostics(gatherer.faults);
   write_text(stdout, (folder / report_name).string() + "\n");

@@ -162,7 +162,9 @@ function paintCrowd(context, count, xOf, yOf) {
 
 /** `times` and `rows` are those of every `stride`th neuron. A `density` of all stands in for them until zoomed. */
 function addRaster(parent, { times, rows, stride, density, stepScale, ...chart }) {
-  const darkest = density && d3.quantile(Float64Array.from(density.values).filter((each) => each > 0).sort(), 0.995);
+  // An even density is grey, not black.
+  const levels = Float64Array.from(density?.values ?? []).filter((each) => each > 0).sort();
+  const darkest = Math.max(levels[Math.floor(0.995 * levels.length)], 2.2 * levels[Math.floor(levels.length / 2)]);
   const picture = density && new Picture(density, true, d3.scaleSequential([0, darkest], d3.interpolateGreys));
   const paint = (context, x, y) => {
     const [start, stop] = x.domain();

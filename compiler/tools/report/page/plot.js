@@ -153,7 +153,7 @@ class Plot {
     if (scale.base) return drawn.ticks(count, "~g");
     const values = scale.ticks(count).filter((value) => !axis.isWhole || Number.isInteger(value));
     const size = d3.max(values, Math.abs);
-    const plain = size >= 1e7 || size < 1e-3 ? scale.tickFormat(count, "~e") : scale.tickFormat(count);
+    const plain = size >= 1e7 || size < 1e-3 ? scale.tickFormat(count, "~e") : scale.tickFormat(count, axis.isWhole ? ",d" : undefined);
     const text = (value) => (axis.nameOf ? abridged(String(axis.nameOf(value)), 14) : value === 0 ? "0" : plain(value));
     return drawn.tickValues(values).tickFormat(text);
   }
