@@ -24,6 +24,7 @@ dependencies:
   - eigen 3.4.*
   - fmt 9.*
   - cli11
+  - openmpi
   - hdf5
   - d3
   # antlr-cpp-runtime ships files of this version of GoogleTest.

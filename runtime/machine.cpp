@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/output/text.h"
+#include "runtime/ranks/division.h"
 
 namespace nnm::runtime {
 
@@ -25,6 +26,11 @@ void Machine::set_clock(double dt, int64_t seed, SiteIndex site) {
   globals_[dt_slot].real = dt;
   globals_[dt_numerator_slot].real = clock_.numerator();
   globals_[dt_denominator_slot].real = clock_.denominator();
+}
+
+void Machine::divide(const Division& division) {
+  division_ = &division;
+  ranks_ = &division.ranks;
 }
 
 std::vector<int64_t> Machine::shape(const Operand& operand) const {

@@ -11,6 +11,9 @@
 
 namespace nnm::runtime {
 
+struct Division;
+class Ranks;
+
 template <class... Arguments>
 Error model_error(SiteIndex site, std::string kind, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   return {Error::Cause::Model, site, std::move(kind), fmt::format(format, std::forward<Arguments>(arguments)...)};
@@ -32,6 +35,12 @@ class Machine {
   const Clock& clock() const { return clock_; }
   uint64_t seed() const { return static_cast<uint64_t>(globals_[seed_slot].integer); }
   void set_clock(double dt, int64_t seed, SiteIndex site);
+
+  /// Shares the simulation among ranks, each of which calls this before it builds. `division` must outlive the machine.
+  void divide(const Division& division);
+  /// These are null for a simulation in one process.
+  const Division* division() const { return division_; }
+  Ranks* ranks() const { return ranks_; }
 
   Slot* globals() { return globals_.data(); }
   Slot& operator[](SlotIndex slot) { return globals_[slot]; }
@@ -85,6 +94,8 @@ class Machine {
   Options options_;
   std::vector<Slot> globals_;
   Clock clock_;
+  const Division* division_ = nullptr;
+  Ranks* ranks_ = nullptr;
   std::exception_ptr service_failure_;
   uint64_t host_mode_ = FloatMode::simulation;
   bool stops_anywhere_ = true;

@@ -17,6 +17,7 @@ Layout Network::layout() const { return estimate_layout(machine_, shapes_, tilin
 
 void Network::build() {
   const Program& program = machine_.program();
+  if (machine_.ranks() != nullptr) tiling_ = choose_tiling(machine_, shapes_);
   require_room_for_network(machine_, shapes_, tiling_);
   for (size_t index = 0; index < sizes().size(); ++index) allocate_fields(program.populations[index], sizes()[index]);
   machine_.call(program.initialise);
@@ -40,8 +41,7 @@ void Network::connect(size_t index) {
   survey_where(machine_, shape);
   if (!std::exchange(are_tiles_fixed_, true)) tiling_ = choose_tiling(machine_, shapes_, &info);
   require_room_for_connection(machine_, shape, tiling_);
-  connections_[index] =
-      std::make_unique<Connection>(machine_, shape, tiling_.populations[info.target.population].tiles);
+  connections_[index] = std::make_unique<Connection>(machine_, shape, tiling_.populations[info.target.population]);
 }
 
 Connection& Network::connection(size_t index) {

@@ -9,6 +9,7 @@
 #include "runtime/functions/synapse_copies.h"
 #include "runtime/output/text.h"
 #include "runtime/products/products.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/reduce.h"
 #include "runtime/schedule/runner.h"
 #include "runtime/support/first_failure.h"
@@ -93,7 +94,11 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       arguments[0].pointer = arrays.extend(arguments[0].pointer, arguments[1].real, number(2));
       return;
     case Service::Compute: machine.poll(); return compute(machine, arrays, program.computations[number(0)]);
-    case Service::Write: return recordings.write(program.writes[number(0)]);
+    case Service::Write:
+      if (machine.ranks() == nullptr || machine.ranks()->is_first()) recordings.write(program.writes[number(0)]);
+      // Any rank may go on to load the file.
+      if (machine.ranks() != nullptr) machine.ranks()->meet(Topic::Files);
+      return;
     case Service::Reduce:
       machine.poll();
       return reduce(static_cast<Reduction>(integer(0)), reals(1), integer(2), integer(3), integer(4), reals(5),

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "compiler/nnmc/command.h"
+#include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
 #include "compiler/ship/ship.h"
@@ -43,8 +43,7 @@ void build(const Command& command, const Model& model) {
   if (fs::exists(command.out, ignored) && !fs::is_regular_file(command.out, ignored))
     throw make_error(NNM_USAGE_ERROR, "would-overwrite", fmt::format("`{}` is not a file", command.out.string()),
                      "name another with `-o`");
-  const fs::path shell = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec" / "nnm" /
-                         (command.is_shared ? "library" : "program");
+  const fs::path shell = installed_file(command.is_shared ? "library" : "program");
   fs::path draft = command.out;
   draft += fmt::format(".{}.part", getpid());
   const std::string bytes = ship::ship(*model.handle()->compiled, shell, command.processor);

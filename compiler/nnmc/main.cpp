@@ -1,8 +1,11 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 
 #include "compiler/embed/failure.h"
-#include "compiler/nnmc/command.h"
+#include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/json.h"
 #include "compiler/nnmc/terminal.h"
 
@@ -66,10 +69,11 @@ void check_network(const Command& command, const Model& model) {
     write_text(stderr, "nnmc: error: cannot write to standard output [cannot-write]\n");
     if (status == success) status = run_failure;
   }
-  std::_Exit(status);
+  std::_Exit(leave_ranks(status));
 }
 
 [[noreturn]] void act(const Command& command) {
+  if (is_helper() && command.action != Action::Run) leave(success);
   if (command.action == Action::Tool) leave(command.tool(command));
   const Stopwatch watch;
   if (command.action == Action::Emit) {
@@ -88,13 +92,30 @@ void check_network(const Command& command, const Model& model) {
   leave(success);
 }
 
-[[noreturn]] void perform(const Command& command) {
+/// The first rank shows any help, or any mistake in the options. Standard error is kept for what only this one can
+/// tell.
+std::variant<Command, ExitStatus> parse_silently(int count, char** words) {
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC), errors = dup(STDERR_FILENO);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+  auto request = parse_command_line(count, words);
+  dup2(errors, STDERR_FILENO);
+  for (const int spare : {nowhere, errors}) close(spare);
+  return request;
+}
+
+[[noreturn]] void perform(int count, char** words) {
+  Command command;
   try {
-    act(command);
+    join_ranks({words + std::min(count, 1), words + count});
+    auto request = is_helper() ? parse_silently(count, words) : parse_command_line(count, words);
+    if (const auto* status = std::get_if<ExitStatus>(&request)) leave(*status);
+    act(command = std::get<Command>(std::move(request)));
   } catch (...) {
     const Error error = current_error();
-    show_errors(command, error.diagnostics);
-    leave(status_of(error));
+    Verdict verdict{status_of(error), error.diagnostics};
+    conclude(verdict);
+    if (!is_helper() || ranks()->is_lost()) show_errors(command, verdict.errors);
+    leave(verdict.status);
   }
 }
 
@@ -112,7 +133,5 @@ int main(int count, char** words) {
   // A closed pipe or a limit on file size is then an error that can be reported, with the results kept.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  const auto request = nnm::cli::parse_command_line(count, words);
-  if (const auto* status = std::get_if<nnm::cli::ExitStatus>(&request)) return *status;
-  nnm::cli::perform(std::get<nnm::cli::Command>(request));
+  nnm::cli::perform(count, words);
 }

@@ -2,8 +2,8 @@
 
 #include "compiler/embed/model.h"
 #include "compiler/embed/outline.h"
+#include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/interrupts.h"
-#include "compiler/nnmc/outcome.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/sketch.h"
 #include "compiler/nnmc/terminal.h"
@@ -26,6 +26,19 @@ std::vector<std::string> fixed_outputs(const Model& model, nnm_format format) {
   return names;
 }
 
+/// What any rank but the first does.
+ExitStatus help(const Command& command, const Model& model) {
+  stop_on_signals();
+  // It outlives the handlers of signals. With a folder it takes samples as the first rank does, but it writes nothing.
+  static Simulation simulation(
+      model, {.seed = command.seed, .threads = command.threads, .output_folder = "/", .overwrite = true});
+  cancel_on_stop(simulation.handle());
+  share_among_ranks(model, simulation);
+  simulation.execute();
+  simulation.finish();
+  return success;
+}
+
 class Run {
  public:
   Run(const Command& command, const Model& model, double compile_seconds)
@@ -46,6 +59,7 @@ class Run {
     const Stopwatch executing;
     verdict_.attempt([&] { simulation_->execute(); });
     verdict_.attempt([&] { simulation_->finish(); });
+    usage_ = conclude(verdict_);
     execute_seconds_ = executing.seconds();
     progress_.clear();
     verdict_.attempt([&] { folder_.write_manifest(manifest(verdict_.word())); });
@@ -85,6 +99,7 @@ class Run {
       progress_.show("t = " + show_model_time(time), fraction);
     };
     cancel_on_stop(simulation_.emplace(model_, std::move(options)).handle());
+    share_among_ranks(model_, *simulation_);
     simulation_->build();
     const double seconds = all.seconds();
     const Summary summary = simulation_->summary();
@@ -95,7 +110,11 @@ class Run {
 
   json::object outcome(const Summary& summary) const {
     json::object outcome = describe_outcome(summary, compile_seconds_);
-    outcome.insert({{"peak_rss_mb", peak_megabytes()}, {"folder", folder_.path().string()}});
+    outcome.insert(
+        {{"peak_rss_mb", std::max(peak_megabytes(), usage_.peak_megabytes)}, {"folder", folder_.path().string()}});
+    if (ranks() != nullptr)
+      outcome.insert(
+          {{"ranks", ranks()->count()}, {"received_mb", static_cast<double>(usage_.bytes_received) / 0x1p20}});
     if (!verdict_.errors.empty()) outcome["errors"] = describe(verdict_.errors);
     return outcome;
   }
@@ -130,6 +149,7 @@ class Run {
   ProgressBar progress_;
   std::optional<Simulation> simulation_;
   Verdict verdict_;
+  RankUsage usage_;
   bool has_time_unit_ = true;
   double compile_seconds_;
   double execute_seconds_ = 0;
@@ -138,7 +158,7 @@ class Run {
 }  // namespace
 
 ExitStatus run(const Command& command, const Model& model, double compile_seconds) {
-  return Run(command, model, compile_seconds).perform();
+  return is_helper() ? help(command, model) : Run(command, model, compile_seconds).perform();
 }
 
 }  // namespace nnm::cli

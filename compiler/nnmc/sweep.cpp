@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/sketch.h"
+#include "compiler/nnmc/sweep_ranks.h"
 #include "compiler/nnmc/sweep_workers.h"
 #include "compiler/nnmc/terminal.h"
 #include "runtime/output/text.h"
@@ -54,6 +56,7 @@ class Sweep {
     folder_.remove_earlier_results();
     save("running");
     verdict_.attempt([&] { run_points(); });
+    conclude(verdict_);
     progress_.clear();
     const bool is_cut_short = points_.size() < grid_.size() || interrupted_ > 0;
     verdict_.attempt([&] {
@@ -80,14 +83,18 @@ class Sweep {
 
  private:
   void run_points() {
-    SweepWorkers workers(command_, model_, grid_, folder_.path(), [this](size_t point, std::string_view line) {
+    const auto print = [this](size_t point, std::string_view line) {
       const std::scoped_lock lock(terminal_);
       show_line(command_.json ? stderr : stdout, fmt::format("point {}: {}", point, line));
-    });
+    };
+    SweepWorkers workers(command_, model_, grid_, agree_on_folder(model_, folder_.path()), print);
     for (bool has_ended = false; !has_ended;) {
-      has_ended = workers.wait();
+      SweepNews news{.has_ended = workers.wait(), .points = workers.take_ended()};
+      pool(news);
+      has_ended = news.has_ended;
       sweep_seconds_ = watch_.seconds() - compile_seconds_;
-      take_in(workers.take_ended());
+      for (const auto& [point, line] : news.lines) print(point, line);
+      take_in(std::move(news.points));
       if (!has_ended) save_if_due();
     }
   }
@@ -186,6 +193,11 @@ class Sweep {
 
 }  // namespace
 
-ExitStatus sweep(const Command& command) { return Sweep(command).perform(); }
+ExitStatus sweep(const Command& command) {
+  if (!is_helper()) return Sweep(command).perform();
+  const Grid grid(command);
+  help_with_sweep(command, open_for(command, grid), grid);
+  return success;
+}
 
 }  // namespace nnm::cli

@@ -4,6 +4,7 @@
 
 #include "compiler/embed/joint_steps.h"
 #include "compiler/embed/outline.h"
+#include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
@@ -12,6 +13,13 @@
 namespace nnm::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// The number of this rank's point with the given place. Points are dealt out in turn.
+size_t nth_own(size_t place) { return ranks() != nullptr ? place * ranks()->count() + ranks()->rank() : place; }
+
+}  // namespace
 
 /// In one joint step: enough to hide the cost of a call, and few enough for the first cache.
 constexpr int64_t most_lanes = 128;
@@ -67,10 +75,11 @@ SweepWorkers::SweepWorkers(const Command& command, const Model& model, const Gri
       // The estimates leave out recordings and the arrays of statements.
       free_bytes_(runtime::available_memory() / 2) {
   const size_t threads = command.threads > 0 ? command.threads : runtime::available_processors();
-  const size_t count = std::min(threads, grid.size());
+  const size_t points = ranks() != nullptr ? (grid.size() + ranks()->count() - 1) / ranks()->count() : grid.size();
+  const size_t count = std::min(threads, points);
   threads_for_each_ = count == 1 ? command.threads : static_cast<int>(threads / count);
   if (threads == 1) threads_for_each_ = 1;
-  points_for_each_ = (grid.size() + count - 1) / count;
+  points_for_each_ = (points + count - 1) / count;
   try {
     while (threads_.size() < count) threads_.emplace_back([this] { work(); });
   } catch (const std::system_error&) {
@@ -106,7 +115,7 @@ void SweepWorkers::work() {
   constexpr int64_t most_lanes_before_code = 8 * most_lanes;
   Jobs waiting;
   int64_t lanes = 0;
-  for (size_t number = 0; !is_stop_requested() && (number = next_++) < grid_.size();) {
+  for (size_t number = 0; !is_stop_requested() && (number = nth_own(next_++)) < grid_.size();) {
     Jobs fresh(1);
     Job& job = fresh.front();
     job.point.number = number;

@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/checkpoints.h"
 
+#include <numeric>
 #include <utility>
 
 #include "runtime/checkpoint/spikes.h"
@@ -7,6 +8,7 @@
 #include "runtime/formats/input_file.h"
 #include "runtime/functions/compute.h"
 #include "runtime/output/text.h"
+#include "runtime/ranks/mirror.h"
 
 namespace nnm::runtime {
 
@@ -62,6 +64,10 @@ int64_t Checkpoints::wiring_digest(size_t connection) {
       sum += mix(static_cast<uint64_t>(synapse.place), pair);
     });
   }
+  if (synapses.is_divided()) {
+    const List<uint64_t> sums = machine_.ranks()->gather_one(Topic::Wiring, sum);
+    sum = std::reduce(sums.begin(), sums.end());
+  }
   return digests_[connection] = static_cast<int64_t>(sum);
 }
 
@@ -85,7 +91,9 @@ void Checkpoints::save(const std::filesystem::path& path, std::optional<SiteInde
     throw Error(Error::Cause::Run, {}, "cannot-write", "the last run ended within a step, so there is no state to save",
                 "restore an earlier checkpoint");
   }
-  FileWriter file(path);
+  if (Mirror* mirror = runner_.scheduler().mirror()) mirror->fetch_all();
+  Ranks* const ranks = machine_.ranks();
+  FileWriter file = ranks == nullptr || ranks->is_first() ? FileWriter(path) : FileWriter();
   save_usage(file, machine_.program());
   save_network(file);
   Variables(machine_, network_, arrays_).save(file);
@@ -95,6 +103,7 @@ void Checkpoints::save(const std::filesystem::path& path, std::optional<SiteInde
       file.add(name_of(counter), integer_record(count));
   }
   file.commit();
+  if (ranks != nullptr) ranks->meet(Topic::Files);
 } catch (Error& error) {
   if (!error.site && error.cause != Error::Cause::Interrupted) error.site = site;
   throw;
@@ -152,6 +161,9 @@ void Checkpoints::check_network(Contents& contents) {
 void Checkpoints::restore(const std::filesystem::path& path, std::optional<SiteIndex> site) try {
   const Program& program = machine_.program();
   Contents contents(path);
+  // The first rank must not replace the file before the others have read it.
+  if (machine_.ranks() != nullptr) machine_.ranks()->meet(Topic::Files);
+  if (Mirror* mirror = runner_.scheduler().mirror()) mirror->fetch_all();
   const int64_t step = check_clock(contents);
   check_network(contents);
   Variables variables(machine_, network_, arrays_);

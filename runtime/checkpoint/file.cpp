@@ -190,6 +190,7 @@ FileWriter::~FileWriter() {
 }
 
 void FileWriter::add(std::string_view name, const Record& record) {
+  if (!file_) return;
   const Head head{static_cast<uint32_t>(name.size()), record.type, record.spread,
                   static_cast<uint16_t>(record.shape.size()), record.values.size()};
   write(&head, sizeof head);
@@ -209,6 +210,7 @@ void FileWriter::add(std::string_view name, const Record& record) {
 }
 
 void FileWriter::commit() {
+  if (!file_) return;
   add("", {.shape = {0}});
   if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 || std::fclose(file_.release()) != 0 ||
       std::rename(temporary_.c_str(), destination_.c_str()) != 0)

@@ -30,6 +30,8 @@ class FileWriter {
  public:
   /// Refuses to replace anything but a checkpoint.
   explicit FileWriter(std::filesystem::path path);
+  /// Drops all that it is given, for a rank that only helps another to save.
+  FileWriter() = default;
   FileWriter(const FileWriter&) = delete;
   FileWriter& operator=(const FileWriter&) = delete;
   ~FileWriter();
@@ -44,7 +46,7 @@ class FileWriter {
   [[noreturn]] void fail(const std::string& reason) const;
 
   std::filesystem::path path_, destination_, temporary_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, nullptr};
   uint32_t checksum_ = 0;
 };
 

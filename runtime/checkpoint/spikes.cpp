@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "runtime/ranks/ranks.h"
+
 namespace nnm::runtime::checkpoint {
 namespace {
 
@@ -18,16 +20,17 @@ void add_pair(Record& table, int64_t first, int64_t second) {
 
 std::string_view end_name(const Scheduler::Reader& reader) { return reader.is_of_sources ? "sources" : "targets"; }
 
-/// Completes each event's synapse, of which it knows only what `key_of` reads.
+/// Completes each event's synapse, of which it knows only what `key_of` reads. Drops those of other ranks.
 template <class Events, class KeyOf>
 void find_synapses(const Connection& connection, Events& events, KeyOf key_of) {
   if (events.empty()) return;
-  boost::unordered_flat_map<int64_t, Synapse> found;
+  boost::unordered_flat_map<int64_t, std::optional<Synapse>> found;
   for (const auto& event : events) found[key_of(event.synapse)];
   connection.for_each([&](const Synapse& synapse) {
     if (const auto wanted = found.find(key_of(synapse)); wanted != found.end()) wanted->second = synapse;
   });
-  for (auto& event : events) event.synapse = found[key_of(event.synapse)];
+  std::erase_if(events, [&](const auto& event) { return !found[key_of(event.synapse)]; });
+  for (auto& event : events) event.synapse = found[key_of(event.synapse)].value();
 }
 
 }  // namespace
@@ -68,6 +71,7 @@ Record SpikesInFlight::list_events(size_t connection, std::span<SpikeQueue* cons
   }
   const Connection& synapses = network_.connection(connection);
   find_synapses(synapses, events, [](const Synapse& synapse) { return int64_t{synapse.block} << 32 | synapse.number; });
+  if (synapses.is_divided()) events = machine_.ranks()->gather<Event>(Topic::Synapses, events);
   // Tiles keep an order only among the events of one target.
   std::ranges::stable_sort(events, {}, [is_tiled = !synapses.info().tables](const Event& event) {
     return std::pair(event.step, is_tiled ? event.synapse.target : 0);

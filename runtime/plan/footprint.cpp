@@ -2,6 +2,7 @@
 
 #include "runtime/output/text.h"
 #include "runtime/plan/form.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/storage/tables.h"
 #include "runtime/support/memory.h"
 
@@ -58,18 +59,22 @@ Footprint measure_tables(const Machine& machine, const ConnectionShape& shape) {
 Footprint measure_connection(const Machine& machine, const ConnectionShape& shape, const Tiling& tiling) {
   const ConnectionInfo& info = *shape.info;
   if (info.tables) return measure_tables(machine, shape);
-  const auto synapses = static_cast<double>(shape.synapses), rows = static_cast<double>(shape.source.count);
+  const Tiling::Population& target = tiling.populations[shape.target.population];
   double tiles = 0, row_bits = 0;
-  int64_t widest = 0;
-  for (const Range tile : tiling.populations[shape.target.population].tiles) {
-    const int64_t span = shape.target.span_in(tile).size();
+  int64_t widest = 0, own_targets = 0;
+  for (size_t tile = 0; tile < target.tiles.size(); ++tile) {
+    if (machine.ranks() != nullptr && target.ranks[tile] != machine.ranks()->rank()) continue;
+    const int64_t span = shape.target.span_in(target.tiles[tile]).size();
+    own_targets += shape.target.positions_in(target.tiles[tile]).size();
     tiles += span > 0 ? 1 : 0;
     row_bits += static_cast<double>(round_up(span, bit_group));
     widest = std::max(widest, span);
   }
+  const double share = static_cast<double>(own_targets) / std::max(static_cast<double>(shape.target.count), 1.0);
+  const double synapses = static_cast<double>(shape.synapses) * share, rows = static_cast<double>(shape.source.count);
   const double synapses_in_hand = synapses * std::min(1.0, tiling.threads / std::max(tiles, 1.0));
 
-  Footprint footprint{.temporary_bytes = synapses * sorting_bytes(info)};
+  Footprint footprint{.temporary_bytes = static_cast<double>(shape.synapses) * sorting_bytes(info)};
   switch (choose_form(shape, machine.options().plain)) {
     case Form::Dense: footprint.storage = "all pairs, with no indices"; break;
     case Form::Bits:
@@ -88,10 +93,7 @@ Footprint measure_connection(const Machine& machine, const ConnectionShape& shap
   footprint.storage += info.weight.kernel ? ", a weight for each synapse" : ", one weight";
   footprint.storage += info.delay.kernel ? ", a delay for each synapse" : ", one delay";
   if (info.weight.kernel) footprint.bytes += synapses * (shape.is_single ? 4 : 8);
-  if (info.delay.kernel) {
-    footprint.bytes += synapses;
-    footprint.temporary_bytes = std::max(footprint.temporary_bytes, 4 * synapses_in_hand);
-  }
+  if (info.delay.kernel) footprint.bytes += synapses;
   return footprint;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/plan/form.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/support/memory.h"
 
 namespace nnm::runtime {
@@ -105,6 +106,14 @@ std::vector<Range> cut(const PopulationInfo& info, int64_t size, int64_t count) 
 
 }  // namespace
 
+size_t Dealer::deal(size_t index, size_t count, double load) {
+  // Neighbouring tiles stay with one thread, whose prefetcher would otherwise take lines from another.
+  const size_t hand =
+      count % loads_.size() == 0 ? index * loads_.size() / count : std::ranges::min_element(loads_) - loads_.begin();
+  loads_[hand] += load;
+  return hand;
+}
+
 int thread_limit(const Options& options) {
   if (options.plain) return 1;
   return options.threads > 0 ? options.threads : available_processors();
@@ -121,11 +130,13 @@ Tiling choose_tiling(const Machine& machine, const Shapes& shapes, const Connect
   const Options& options = machine.options();
   const std::vector<Load> loads = estimate_loads(machine, shapes);
   const int64_t epoch = guess_epoch(machine, first);
+  const int ranks = machine.ranks() != nullptr ? machine.ranks()->count() : 1;
   Tiling tiling;
-  for (const Load& load : loads) tiling.step_nanoseconds += load.nanoseconds;
+  for (const Load& load : loads) tiling.step_nanoseconds += load.nanoseconds / ranks;
   tiling.threads = choose_threads(options, tiling.step_nanoseconds * static_cast<double>(epoch), thread_limit(options));
 
   int64_t all_tiles = 0;
+  Dealer dealer(ranks);
   for (size_t index = 0; index < loads.size(); ++index) {
     const PopulationInfo& info = machine.program().populations[index];
     const int64_t size = shapes.populations[index];
@@ -136,13 +147,17 @@ Tiling choose_tiling(const Machine& machine, const Shapes& shapes, const Connect
         count =
             std::max<int64_t>(count, std::llround(static_cast<double>(size) * info.step_bytes / second_cache_bytes));
       const bool is_worth_sharing = loads[index].nanoseconds * tiling.threads * 4 >= tiling.step_nanoseconds;
-      if (is_worth_sharing) count = round_up(count, tiling.threads);
+      if (is_worth_sharing) count = round_up(count, int64_t{tiling.threads} * ranks);
     }
-    tiling.populations.push_back(
-        {cut(info, size, count), loads[index].nanoseconds / std::max(static_cast<double>(size), 1.0)});
-    if (!info.is_patch) all_tiles += std::ssize(tiling.populations.back().tiles);
+    auto& [tiles, neuron_nanoseconds, owners] = tiling.populations.emplace_back(
+        cut(info, size, count), loads[index].nanoseconds / std::max(static_cast<double>(size), 1.0));
+    for (size_t tile = 0; tile < tiles.size(); ++tile) {
+      owners.push_back(static_cast<int>(
+          dealer.deal(tile, tiles.size(), static_cast<double>(tiles[tile].size()) * neuron_nanoseconds)));
+    }
+    if (!info.is_patch) all_tiles += std::ssize(tiles);
   }
-  tiling.threads = static_cast<int>(std::clamp<int64_t>(all_tiles, 1, tiling.threads));
+  tiling.threads = static_cast<int>(std::clamp<int64_t>(round_up(all_tiles, ranks) / ranks, 1, tiling.threads));
   return tiling;
 }
 

@@ -1,4 +1,4 @@
-// The cost model: how populations are cut into tiles, and how many threads pay. No result depends on it.
+// The cost model: how populations are cut into tiles, who gets them, and how many threads pay. No result depends on it.
 #pragma once
 #include <vector>
 
@@ -15,11 +15,23 @@ struct Tiling {
   struct Population {
     std::vector<Range> tiles;
     double neuron_nanoseconds = 0;  ///< A rough time for one neuron and its input in one step.
+    std::vector<int> ranks;         ///< The one that each tile belongs to.
   };
 
   std::vector<Population> populations;
-  int threads = 1;
-  double step_nanoseconds = 0;  ///< A rough time for one step of the whole network on one thread.
+  int threads = 1;              ///< Of each rank.
+  double step_nanoseconds = 0;  ///< A rough time for one step of a rank's share of the network on one thread.
+};
+
+/// Deals tiles out to threads or to ranks, so that their loads come out even.
+class Dealer {
+ public:
+  explicit Dealer(size_t hands) : loads_(hands) {}
+  /// Who gets the tile with this `index`, among the `count` of one population.
+  size_t deal(size_t index, size_t count, double load);
+
+ private:
+  std::vector<double> loads_;
 };
 
 /// Tiles must be cut before most delays are known, so this guesses the epoch from the shared delays that have been

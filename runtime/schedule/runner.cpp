@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/ranks/mirror.h"
 #include "runtime/shuffle.h"
 #include "runtime/support/first_failure.h"
 
@@ -61,17 +62,33 @@ void Runner::note_postponed_taken(int64_t spikes, WallClock::duration spent) {
 }
 
 void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
+  if (scheduler_.mirror() == nullptr) return take_steps(steps, until);
+  scheduler_.mirror()->run(steps, until, [&] { take_steps(steps, until); });
+}
+
+inline void Runner::sample_if_due(int64_t now) {
+  if (recordings_.next_sample() > now) return;
+  if (Mirror* mirror = scheduler_.mirror()) mirror->fetch_for_samples();
+  recordings_.sample(now);
+}
+
+inline bool Runner::holds(KernelIndex condition) {
+  if (Mirror* mirror = scheduler_.mirror()) mirror->fetch_for(condition);
+  return machine_.call(condition).integer != 0;
+}
+
+void Runner::take_steps(int64_t steps, std::optional<KernelIndex> until) {
   prepare_populations();
   hooks_.begin_run();
   const int64_t start = machine_[step_slot].integer, end = start + steps;
-  if (recordings_.next_sample() <= start) recordings_.sample(start);
+  sample_if_due(start);
 
   for (int64_t now = start; now < end;) {
     int64_t stretch = until ? 1 : std::min(end, recordings_.next_sample()) - now;
     if (stretch > longest_stretch_) stretch = std::min(stretch, round_up(longest_stretch_, scheduler_.epoch_steps()));
     hooks_.advance(stretch);
     now += stretch;
-    if (recordings_.next_sample() <= now) recordings_.sample(now);
+    sample_if_due(now);
     steps_since_looking_ += stretch;
     if (steps_since_looking_ >= longest_stretch_) {
       if (has_hooks(machine_.program())) fit_stretch_to_pace();
@@ -80,7 +97,7 @@ void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
       flush_if_due();
       report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
     }
-    if (until && machine_.call(*until).integer != 0) return;
+    if (until && holds(*until)) return;
   }
 }
 
@@ -122,7 +139,7 @@ void Runner::take_first_samples() {
   const int64_t now = machine_[step_slot].integer;
   if (recordings_.next_sample() > now) return;
   prepare_populations();
-  recordings_.sample(now);
+  sample_if_due(now);
 }
 
 void Runner::flush_if_due() {

@@ -36,6 +36,9 @@ class Runner {
   using WallClock = std::chrono::steady_clock;
 
   void advance(int64_t steps, std::optional<KernelIndex> until);
+  void take_steps(int64_t steps, std::optional<KernelIndex> until);
+  void sample_if_due(int64_t now);
+  bool holds(KernelIndex condition);
   void prepare_populations();
   void fit_stretch_to_pace();
   void report_progress(int64_t now, double fraction);

@@ -1,6 +1,8 @@
 #include "runtime/schedule/scheduler.h"
 
 #include "runtime/delivery/event_queue.h"
+#include "runtime/ranks/mirror.h"
+#include "runtime/ranks/spike_exchange.h"
 
 namespace nnm::runtime {
 
@@ -16,7 +18,12 @@ Scheduler::Scheduler(Machine& machine, const Network& network, Recordings& recor
   choose_depths();
   add_inputs();
   has_work_ = std::ranges::any_of(tiles_, &Tile::has_work);
+  if (machine.ranks() == nullptr) return;
+  has_work_ = std::ranges::max(machine.ranks()->gather_one<int>(Topic::Wiring, has_work_)) != 0;
+  mirror_ = std::make_unique<Mirror>(machine, network);
 }
+
+Scheduler::~Scheduler() = default;
 
 Schedule Scheduler::describe() const {
   Schedule schedule{static_cast<int>(workers_.size()), epoch_steps_};
@@ -32,6 +39,10 @@ void Scheduler::choose_epoch() {
     if (connection->size() > 0 && !connection->info().tables)
       epoch_steps_ = std::clamp<int64_t>(connection->shortest_delay(), 1, epoch_steps_);
   }
+  // With half the shortest delay, an epoch's spikes can travel during the next. Very short epochs would cost more.
+  constexpr int64_t shortest_delay_for_overlap = 4;
+  overlaps_messages_ = machine_.ranks() != nullptr && epoch_steps_ >= shortest_delay_for_overlap;
+  if (overlaps_messages_) epoch_steps_ /= 2;
 }
 
 void Scheduler::make_tiles() {
@@ -56,6 +67,15 @@ std::span<Tile> Scheduler::tiles_of(uint32_t population) {
   return {tiles_.data() + first_tiles_[population], tiles_.data() + first_tiles_[population + 1]};
 }
 
+std::span<const Tile> Scheduler::sources_of(uint32_t population) {
+  return exchange_ ? exchange_->heard(population) : tiles_of(population);
+}
+
+bool Scheduler::is_own(uint32_t population, size_t tile) const {
+  return machine_.ranks() == nullptr ||
+         network_.tiling().populations[population].ranks[tile] == machine_.ranks()->rank();
+}
+
 void Scheduler::share_tiles() {
   const Tiling& tiling = network_.tiling();
   const auto threads_for = [&](int64_t steps, double share = 1) {
@@ -68,19 +88,28 @@ void Scheduler::share_tiles() {
     ++least_steps_for_team_;
   workers_.resize(threads);
 
-  std::vector<double> loads(threads);
+  Dealer dealer(threads);
+  owners_.resize(tiles_.size());
+  std::vector<uint32_t> own;
   for (uint32_t population = 0; population < tiling.populations.size(); ++population) {
     const std::span<Tile> tiles = tiles_of(population);
+    const size_t first = own.size();
     for (size_t index = 0; index < tiles.size(); ++index) {
-      // Neighbouring tiles stay with one thread, whose prefetcher would otherwise take lines from another.
-      const size_t owner = tiles.size() % threads == 0 ? index * threads / tiles.size()
-                                                       : std::ranges::min_element(loads) - loads.begin();
-      loads[owner] +=
-          static_cast<double>(tiles[index].neurons.size()) * tiling.populations[population].neuron_nanoseconds;
-      owners_.push_back(owner);
-      workers_[owner].own(tiles[index]);
+      if (is_own(population, index)) {
+        own.push_back(static_cast<uint32_t>(first_tiles_[population] + index));
+      } else if (tiles[index].replay != nullptr) {
+        // Every rank keeps its place among the times.
+        workers_[0].own(tiles[index]);
+      }
+    }
+    for (size_t place = first; place < own.size(); ++place) {
+      Tile& tile = tiles_[own[place]];
+      const double load = static_cast<double>(tile.neurons.size()) * tiling.populations[population].neuron_nanoseconds;
+      workers_[owners_[own[place]] = dealer.deal(place - first, own.size() - first, load)].own(tile);
     }
   }
+  if (machine_.ranks() != nullptr)
+    exchange_ = std::make_unique<SpikeExchange>(*machine_.ranks(), tiles_, std::move(own), populations_.size());
 }
 
 void Scheduler::choose_depths() {
@@ -118,7 +147,7 @@ Scheduler::HistoryKey Scheduler::history_key(uint32_t population, const Connecti
 }
 
 const SpikeHistory& Scheduler::follow(Worker& worker, uint32_t population, const ConnectionInfo* connection) {
-  return worker.follow(population, history_key(population, connection).second, tiles_of(population),
+  return worker.follow(population, history_key(population, connection).second, sources_of(population),
                        populations_[population].history_depth);
 }
 
@@ -137,9 +166,10 @@ void Scheduler::add_inputs() {
   for (const BackgroundInfo& info : program.backgrounds) {
     const Background& background =
         backgrounds_.emplace_back(machine_, info, ports_.destinations(info.target.population, info.port).delayed);
-    for (Tile& tile : tiles_of(info.target.population)) {
-      if (auto input = background.make_input(tile.neurons))
-        add_arrivals(tile, info.port, owner_of(tile).keep(std::move(input)));
+    const std::span<Tile> tiles = tiles_of(info.target.population);
+    for (size_t tile = 0; tile < tiles.size(); ++tile) {
+      if (auto input = is_own(info.target.population, tile) ? background.make_input(tiles[tile].neurons) : nullptr)
+        add_arrivals(tiles[tile], info.port, owner_of(tiles[tile]).keep(std::move(input)));
     }
   }
   for (size_t index = 0; index < connections.size(); ++index) {
@@ -148,6 +178,8 @@ void Scheduler::add_inputs() {
     std::vector<Input*>& inputs = inputs_.emplace_back();
     if (info.tables) continue;
     const Route route = ports_.route(index);
+    // The rank that saves a checkpoint needs the recent spikes, even if it has none of the synapses.
+    if (exchange_ && route != Route::None) follow(workers_[0], info.source.population, &info);
     if (info.weight.is_assigned) assigned_weights_.push_back(&connection);
     const std::span<Tile> tiles = tiles_of(info.target.population);
     for (size_t tile = 0; tile < tiles.size(); ++tile) {
@@ -185,6 +217,7 @@ bool Scheduler::begin_run() {
     for (Worker& worker : workers_) worker.inject(replay->population(), now, spikes);
     if (recordings_.wants_spikes(replay->population())) recordings_.add_spikes(replay->population(), now, spikes);
   }
+  if (mirror_ && spikes_ != earlier_spikes) mirror_->note_steps();
   return spikes_ != earlier_spikes;
 }
 
@@ -196,6 +229,7 @@ void Scheduler::deliver(uint32_t population) {
   for (const Tile& tile : tiles_of(population)) {
     for (Input* input : tile.inputs_on_request) input->arrive(machine_[step_slot].integer);
   }
+  if (mirror_) mirror_->note_steps();
 }
 
 void Scheduler::clear(uint32_t population) {
@@ -210,14 +244,16 @@ Replay& Scheduler::replay(uint32_t population) {
 
 void Scheduler::advance(int64_t steps) {
   stretch_ = {stretch_.end, stretch_.end + steps};
-  share(&Scheduler::work, steps, trial_);
+  share(exchange_ ? &Scheduler::work_among_ranks : &Scheduler::work, steps, trial_);
   machine_[step_slot].integer = stretch_.end;
   if (const auto failure = first_failure()) raise_failure(*failure);
+  if (mirror_) mirror_->note_steps();
 }
 
 void Scheduler::advance_cables() {
   share(&Scheduler::work_on_cables, 1, cable_trial_);
   if (const auto failure = first_failure()) std::rethrow_exception(failure->error);
+  if (mirror_) mirror_->note_cables();
 }
 
 void Scheduler::work_on_cables(std::span<Worker> workers, Team* /*team*/) {
@@ -269,7 +305,7 @@ void Scheduler::finish_epoch(Worker& worker, const Epoch& epoch) {
 void Scheduler::publish(const Epoch& epoch) {
   for (uint32_t population = 0; population + 1 < first_tiles_.size(); ++population) {
     int64_t count = 0;
-    for (const Tile& tile : tiles_of(population)) count += tile.outputs[epoch.parity].ends[epoch.length];
+    for (const Tile& tile : sources_of(population)) count += tile.outputs[epoch.parity].ends[epoch.length];
     spikes_ += count;
     if (count > 0 && populations_[population].log != nullptr) log_spikes(population, epoch);
     if (count == 0 || !recordings_.wants_spikes(population)) continue;
@@ -283,7 +319,7 @@ void Scheduler::publish(const Epoch& epoch) {
 void Scheduler::log_spikes(uint32_t population, const Epoch& epoch) {
   for (int64_t offset = 0; offset < epoch.length; ++offset) {
     const double time = machine_.clock().time(epoch.start + offset + 1);
-    for (const Tile& tile : tiles_of(population))
+    for (const Tile& tile : sources_of(population))
       populations_[population].log->add(time, tile.outputs[epoch.parity].in_step(offset));
   }
 }

@@ -15,6 +15,9 @@
 
 namespace nnm::runtime {
 
+class Mirror;
+class SpikeExchange;
+
 /// Advances a built network. No spike acts sooner than the shortest delay, so each tile takes that many steps by
 /// itself, and the threads meet once in each such epoch to exchange spikes.
 class Scheduler {
@@ -29,11 +32,14 @@ class Scheduler {
   };
 
   Scheduler(Machine& machine, const Network& network, Recordings& recordings);
+  ~Scheduler();
 
   Schedule describe() const;
   int64_t epoch_steps() const { return epoch_steps_; }
   int64_t spikes() const { return spikes_; }
   void count_spikes(int64_t more) { spikes_ += more; }
+  /// Null in one process.
+  Mirror* mirror() const { return mirror_.get(); }
   /// Call it when delays have changed.
   void choose_epoch();
 
@@ -91,6 +97,9 @@ class Scheduler {
   void share_tiles();
   void add_inputs();
   std::span<Tile> tiles_of(uint32_t population);
+  /// Those whose outputs hold the spikes of the whole population.
+  std::span<const Tile> sources_of(uint32_t population);
+  bool is_own(uint32_t population, size_t tile) const;
   Worker& owner_of(const Tile& tile) { return workers_[owners_[&tile - tiles_.data()]]; }
 
   /// Calls `job` once for all the workers, with no team, or on a thread for each, whichever is quicker.
@@ -100,6 +109,8 @@ class Scheduler {
   void work_on_cables(std::span<Worker> workers, Team* team);
   /// Runs the present stretch for some workers. `team` is null if they are all of them.
   void work(std::span<Worker> workers, Team* team);
+  void work_among_ranks(std::span<Worker> workers, Team* team);
+  void trade_spikes(const Epoch& taken, const Epoch& heard);
   void finish_epoch(Worker& worker, const Epoch& epoch);
   void publish(const Epoch& epoch);
   void log_spikes(uint32_t population, const Epoch& epoch);
@@ -119,7 +130,9 @@ class Scheduler {
   std::vector<Tile> tiles_;
   std::vector<size_t> first_tiles_, owners_;
   std::vector<Worker> workers_;
-  bool has_work_ = false;
+  std::unique_ptr<SpikeExchange> exchange_;
+  std::unique_ptr<Mirror> mirror_;
+  bool has_work_ = false, overlaps_messages_ = false;
   int64_t epoch_steps_ = 1;
   /// Shorter stretches are not worth waking the team for.
   int64_t least_steps_for_team_ = 1;

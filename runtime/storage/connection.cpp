@@ -1,9 +1,10 @@
 #include "runtime/storage/connection.h"
 
 #include "runtime/output/text.h"
-#include "runtime/plan/tiling.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/storage/build_block.h"
 #include "runtime/storage/walk.h"
+#include "runtime/support/clones.h"
 #include "runtime/support/threads.h"
 
 namespace nnm::runtime {
@@ -21,16 +22,29 @@ bool is_finite_weight(double weight, bool is_single) {
   return is_single ? std::isfinite(static_cast<float>(weight)) : std::isfinite(weight);
 }
 
-template <class Narrow>
-Buffer<Narrow> narrowed(const Buffer<uint32_t>& wide, int64_t size) {
-  Buffer<Narrow> narrow(size);
-  std::copy_n(wide.data(), size, narrow.data());
-  return narrow;
+bool is_valid_delay(double delay, double steps) { return delay == 0 || (steps >= 1 && steps <= longest_delay_steps); }
+
+/// Turns delays into steps, and gives the place of the first that is not valid, or `count`.
+NNM_CLONED int64_t round_delays(const Clock& clock, const double* delays, int64_t count, uint32_t* steps) {
+  for (int64_t index = 0; index < count; ++index) {
+    const double rounded = clock.steps(delays[index]);
+    if (!is_valid_delay(delays[index], rounded)) return index;
+    steps[index] = static_cast<uint32_t>(rounded);
+  }
+  return count;
+}
+
+/// Keeps the first `done` delays.
+template <class Wide>
+void widen_delays(Block& block, int64_t done) {
+  Buffer<Wide> wide(block.size);
+  std::visit([&](const auto& narrow) { std::copy_n(narrow.data(), done, wide.data()); }, block.delays);
+  block.delays = std::move(wide);
 }
 
 }  // namespace
 
-Connection::Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles)
+Connection::Connection(Machine& machine, const ConnectionShape& shape, const Tiling::Population& target)
     : machine_(machine), shape_(shape), threads_(threads_for(machine, shape)) {
   if (info().tables) {
     machine[info().size].integer = size_ = tables_.emplace(machine, shape, threads_).size();
@@ -39,21 +53,34 @@ Connection::Connection(Machine& machine, const ConnectionShape& shape, std::span
   const SynapseValue &weight = info().weight, &delay = info().delay;
   check_shared_weight();
   if (!delay.kernel) shortest_delay_ = longest_delay_ = delay_steps(machine[delay.slot].real, delay.site);
-  make_blocks(tiles);
+  make_blocks(target);
   machine[info().size].integer = size_;
   if (weight.kernel) store_weights(values_of(weight), weight.site);
   if (stores_delays()) store_delays(values_of(delay), delay.site);
 }
 
-void Connection::make_blocks(std::span<const Range> tiles) {
+void Connection::make_blocks(const Tiling::Population& target) {
   const Wiring wiring(machine_, shape_, threads_);
   const Form form = choose_form(shape_, machine_.options().plain);
-  blocks_.resize(tiles.size());
-  parallel_for(tiles.size(), threads_,
-               [&](size_t tile) { blocks_[tile] = build_block(machine_, shape_, wiring, form, tiles[tile]); });
-  for (Block& block : blocks_) {
-    block.first_place = size_;
-    size_ += block.size;
+  struct Count {
+    size_t tile;
+    int64_t synapses;
+  };
+  List<Count> counts;
+  for (size_t tile = 0; tile < target.tiles.size(); ++tile) {
+    if (!is_divided() || target.ranks[tile] == machine_.ranks()->rank()) counts.push_back({tile, 0});
+  }
+  blocks_.resize(target.tiles.size());
+  parallel_for(counts.size(), threads_, [&](size_t index) {
+    auto& [tile, synapses] = counts[index];
+    blocks_[tile] = build_block(machine_, shape_, wiring, form, target.tiles[tile]);
+    synapses = blocks_[tile].size;
+  });
+  if (is_divided()) counts = machine_.ranks()->gather<Count>(Topic::Wiring, counts);
+  std::ranges::sort(counts, {}, &Count::tile);
+  for (const auto& [tile, synapses] : counts) {
+    blocks_.at(tile).first_place = size_;
+    size_ += synapses;
   }
 }
 
@@ -103,6 +130,21 @@ void Connection::read(SynapseField field, double* values) const {
       }
     });
   });
+  if (is_divided()) spread(values);
+}
+
+/// Gives the other ranks the values at the places of this one's synapses, and takes theirs.
+void Connection::spread(double* values) const {
+  std::vector<Ranks::Piece> pieces;
+  const auto add = [&](int64_t place, int64_t count) {
+    pieces.push_back({0, place * sizeof(double), count * sizeof(double)});
+  };
+  for (const Block& block : blocks_) {
+    if (!block.places && block.size > 0) add(block.first_place, block.size);
+    for (int64_t synapse = 0; block.places && synapse < block.size; ++synapse) add(block.places[synapse], 1);
+  }
+  const std::span<std::byte> array = std::as_writable_bytes(std::span(values, size_));
+  machine_.ranks()->spread(Topic::Synapses, {&array, 1}, pieces);
 }
 
 void Connection::write(SynapseField field, const double* values, SiteIndex site) {
@@ -144,37 +186,47 @@ void Connection::store_delays(const Values& values, SiteIndex site) {
   parallel_for(blocks_.size(), threads_, [&](size_t tile) {
     Block& block = blocks_[tile];
     if (block.size == 0) return;
-    Buffer<uint32_t> steps(block.size);
+    // A delay that is refused leaves the earlier ones.
+    Block fresh{.size = block.size, .delays = Buffer<uint8_t>(block.size)};
     uint32_t least = longest_delay_steps, most = 0;
     for_each_batch(machine_, block, [&](PairBatch& batch, int64_t first) {
       values(batch);
-      for (int64_t index = 0; index < batch.count; ++index) {
-        const uint32_t delay = delay_steps(batch.results[index], site);
-        steps[first + index] = delay;
-        least = std::min(least, delay);
-        most = std::max(most, delay);
+      std::array<uint32_t, PairBatch::capacity> steps;
+      const int64_t valid = round_delays(machine_.clock(), batch.results.data(), batch.count, steps.data());
+      if (valid < batch.count) refuse_delay(batch.results[valid], site);
+      uint32_t low = least, high = most;
+      for (const uint32_t delay : std::span(steps).first(valid)) {
+        low = std::min(low, delay);
+        high = std::max(high, delay);
       }
+      if (high > UINT8_MAX && most <= UINT8_MAX) widen_delays<uint16_t>(fresh, first);
+      if (high > UINT16_MAX && most <= UINT16_MAX) widen_delays<uint32_t>(fresh, first);
+      least = low;
+      most = high;
+      std::visit([&](auto& delays) { std::copy_n(steps.data(), valid, &delays[first]); }, fresh.delays);
     });
     shortest[tile] = least;
     longest[tile] = most;
-    if (most <= UINT8_MAX) {
-      block.delays = narrowed<uint8_t>(steps, block.size);
-    } else if (most <= UINT16_MAX) {
-      block.delays = narrowed<uint16_t>(steps, block.size);
-    } else {
-      block.delays = std::move(steps);
-    }
+    block.delays = std::move(fresh.delays);
   });
   if (size_ == 0) return;
   shortest_delay_ = std::ranges::min(shortest);
   longest_delay_ = std::ranges::max(longest);
+  if (!is_divided()) return;
+  for (const Range delays : machine_.ranks()->gather_one(Topic::Wiring, Range{shortest_delay_, longest_delay_})) {
+    shortest_delay_ = std::min(shortest_delay_, delays.begin);
+    longest_delay_ = std::max(longest_delay_, delays.end);
+  }
 }
 
 uint32_t Connection::delay_steps(double delay, SiteIndex site) const {
-  const Clock& clock = machine_.clock();
-  const double steps = clock.steps(delay);
-  if (delay == 0 || (steps >= 1 && steps <= longest_delay_steps)) return static_cast<uint32_t>(steps);
+  uint32_t steps = 0;
+  if (round_delays(machine_.clock(), &delay, 1, &steps) == 0) refuse_delay(delay, site);
+  return steps;
+}
 
+void Connection::refuse_delay(double delay, SiteIndex site) const {
+  const Clock& clock = machine_.clock();
   const Unit& unit = machine_.program().time_unit;
   const auto refusal = [&](const std::string& reason, std::string advice = {}) {
     return Error(Error::Cause::Model, site, "invalid-delay",
@@ -183,7 +235,7 @@ uint32_t Connection::delay_steps(double delay, SiteIndex site) const {
   };
   if (!std::isfinite(delay)) throw refusal("but delays must be finite");
   if (delay < 0) throw refusal("but delays cannot be negative");
-  if (steps < 1) {
+  if (clock.steps(delay) < 1) {
     throw refusal(fmt::format("which would round to 0 steps of {}", show_real(clock.dt(), unit)),
                   "use a delay of 0, one of at least half a step, or a smaller `dt`");
   }

@@ -2,6 +2,7 @@
 #include <functional>
 #include <vector>
 
+#include "runtime/plan/tiling.h"
 #include "runtime/storage/block.h"
 #include "runtime/storage/tables.h"
 
@@ -14,15 +15,18 @@ inline constexpr int64_t longest_delay_steps = 1'000'000;
 /// The synapses of a connection, with their weights and delays.
 class Connection {
  public:
-  /// Makes a block for each of the target population's tiles, or else tables if the program asks for them.
-  Connection(Machine& machine, const ConnectionShape& shape, std::span<const Range> tiles);
+  /// Makes a block for each of the target population's tiles, or else tables if the program asks for them. The
+  /// blocks of other ranks' tiles stay empty.
+  Connection(Machine& machine, const ConnectionShape& shape, const Tiling::Population& target);
 
   const ConnectionInfo& info() const { return *shape_.info; }
   const ConnectionShape& shape() const { return shape_; }
   int64_t size() const { return size_; }
   const Block& block(size_t tile) const { return blocks_[tile]; }
   const Tables& tables() const { return tables_.value(); }
-  /// Visits the synapses in no particular order.
+  /// Whether each rank holds only some of the synapses. All of them must then read and write together.
+  bool is_divided() const { return machine_.ranks() != nullptr && !tables_; }
+  /// Visits this rank's synapses in no particular order.
   void for_each(const SynapseVisitor& visit) const;
 
   /// Whether each synapse has a delay of its own in the blocks.
@@ -42,11 +46,13 @@ class Connection {
   /// Fills in the results of a batch.
   using Values = std::function<void(PairBatch&)>;
 
-  void make_blocks(std::span<const Range> tiles);
+  void make_blocks(const Tiling::Population& target);
+  void spread(double* values) const;
   Values values_of(const SynapseValue& value) const;
   void store_weights(const Values& values, SiteIndex site);
   void store_delays(const Values& values, SiteIndex site);
   uint32_t delay_steps(double delay, SiteIndex site) const;
+  [[noreturn]] void refuse_delay(double delay, SiteIndex site) const;
   [[noreturn]] void refuse_weight(double weight, SiteIndex site) const;
 
   Machine& machine_;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace nnm::runtime {
 namespace {
@@ -34,27 +35,32 @@ void for_each_synapse(const Machine& machine, const Block& block, Visit visit) {
 
 }  // namespace
 
-void for_each_batch(const Machine& machine, const Block& block, const std::function<void(PairBatch&, int64_t)>& visit) {
+[[gnu::flatten]] void for_each_batch(const Machine& machine, const Block& block,
+                                     const std::function<void(PairBatch&, int64_t)>& visit) {
   if (block.size == 0) return;
   // Rows go by source, so each target meets its synapses in the users' order, and needs only a running place.
+  const Range span = block.span;
   List<int64_t> next_place;
   if (!block.places) {
-    next_place.resize(block.span.size());
+    next_place.resize(span.size());
     for_each_synapse(machine, block, [&](int64_t /*row*/, int64_t target) { ++next_place[target]; });
     std::exclusive_scan(next_place.begin(), next_place.end(), next_place.begin(), block.first_place);
   }
 
   PairBatch batch;
-  int64_t synapse = 0;
-  for_each_synapse(machine, block, [&](int64_t row, int64_t target) {
-    batch.pre[batch.count] = block.sources.neuron(row);
-    batch.post[batch.count] = static_cast<int32_t>(block.span.begin + target);
-    batch.index[batch.count] = block.places ? block.places[synapse] : next_place[target]++;
-    ++synapse;
-    if (++batch.count < PairBatch::capacity && synapse < block.size) return;
-    visit(batch, synapse - batch.count);
-    batch.count = 0;
+  int64_t first = 0, count = 0;
+  const auto finish_batch = [&] {
+    for (int64_t index = 0; index < count; ++index)
+      batch.index[index] = block.places ? block.places[first + index] : next_place[batch.post[index] - span.begin]++;
+    batch.count = std::exchange(count, 0);
+    visit(batch, std::exchange(first, first + batch.count));
+  };
+  for_each_synapse(machine, block, [&, sources = block.sources](int64_t row, int64_t target) {
+    batch.pre[count] = sources.neuron(row);
+    batch.post[count] = static_cast<int32_t>(span.begin + target);
+    if (++count == PairBatch::capacity) finish_batch();
   });
+  if (count > 0) finish_batch();
 }
 
 }  // namespace nnm::runtime

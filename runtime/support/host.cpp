@@ -21,6 +21,7 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double trusted_bytes = 32e6;
 
 thread_local double memory_cap = unlimited;
+double processor_cap = unlimited;
 
 /// The number that follows the word `label` in a file, or that starts the file if there is no label.
 std::optional<double> read_number(const std::string& path, std::string_view label = {}) {
@@ -104,8 +105,10 @@ int available_processors() {
   cpu_set_t allowed;
   const double count =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
-  return static_cast<int>(std::max(1.0, std::min(count, std::floor(processor_quota()))));
+  return static_cast<int>(std::max(1.0, std::min({count, std::floor(processor_quota()), processor_cap})));
 }
+
+void limit_processors(int most) { processor_cap = most; }
 
 void require_memory(double bytes, std::string_view subject, Error::Cause cause, std::optional<SiteIndex> site,
                     std::string_view advice) {

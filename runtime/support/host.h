@@ -10,6 +10,8 @@ namespace nnm::runtime {
 
 /// The processors that this thread may run on, within its control group's quota.
 int available_processors();
+/// Leaves the others to processes that work beside this one. Call it before any thread starts.
+void limit_processors(int most);
 /// In bytes.
 double available_memory();
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 
 import lit.formats
@@ -17,6 +18,21 @@ config.environment["PATH"] = os.pathsep.join([*config.tool_folders, config.envir
 if "NNM_TEST_DATA" in os.environ:
     config.environment["NNM_TEST_DATA"] = os.environ["NNM_TEST_DATA"]
     config.available_features.add("test-data")
+
+if shutil.which("mpirun") and os.path.exists(os.path.join(config.build_root, "libexec", "nnm", "mpi.so")):
+    config.available_features.add("mpi")
+# Open MPI then keeps to this machine, allows more ranks than processors, and adds no messages of its own.
+config.environment |= {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_plm_rsh_agent": "false",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 config.substitutions += [
     ("%run", "nnmc run --quiet --overwrite --out %t.out"),

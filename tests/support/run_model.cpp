@@ -8,7 +8,9 @@
 #include <fstream>
 #include <iterator>
 
-#include "compiler/api/compilation.h"
+#include "compiler/api/division.h"
+#include "runtime/machine.h"
+#include "tests/support/on_ranks.h"
 
 namespace nnm::testing {
 namespace {
@@ -30,7 +32,7 @@ Report as_report(const runtime::Result& result) {
   return report;
 }
 
-Outcome simulate(Compilation& compilation, const RunOptions& how) {
+Outcome simulate(Compilation& compilation, const RunOptions& how, const runtime::Division* division = nullptr) {
   Outcome outcome;
   const auto simulation = compilation.instantiate({
       .seed = how.seed,
@@ -39,12 +41,27 @@ Outcome simulate(Compilation& compilation, const RunOptions& how) {
       .on_print = [&](std::string_view line) { outcome.printed += fmt::format("{}\n", line); },
       .on_report = [&](const runtime::Result& result) { outcome.printed += result.name + " = " + result.text + "\n"; },
   });
+  if (division != nullptr) simulation->machine().divide(*division);
   simulation->configure();
   outcome.threads = simulation->build().threads;
   compilation.wait_for_code();
   simulation->execute();
   for (const runtime::Result& result : simulation->reports()) outcome.reports[result.name] = as_report(result);
   return outcome;
+}
+
+template <class Run>
+Outcome with_model(const std::string& text, const RunOptions& how, Run run) {
+  Compilation compilation("model.nnm", text, compile_options(how));
+  const auto failure = [&](const Diagnostic& error) {
+    return Failure(error.kind, render(error, compilation.sources()));
+  };
+  if (!compilation.lower()) throw failure(compilation.errors().front());
+  try {
+    return run(compilation);
+  } catch (const runtime::Error& error) {
+    throw failure(compilation.locate(error));
+  }
 }
 
 bool agree(double expected, double actual, double tolerance) {
@@ -66,16 +83,23 @@ const std::vector<double>& Outcome::array(const std::string& name) const {
 }
 
 Outcome run_model(const std::string& text, const RunOptions& how) {
-  Compilation compilation("model.nnm", text, compile_options(how));
-  const auto failure = [&](const Diagnostic& error) {
-    return Failure(error.kind, render(error, compilation.sources()));
-  };
-  if (!compilation.lower()) throw failure(compilation.errors().front());
-  try {
-    return simulate(compilation, how);
-  } catch (const runtime::Error& error) {
-    throw failure(compilation.locate(error));
-  }
+  return with_model(text, how, [&](Compilation& compilation) { return simulate(compilation, how); });
+}
+
+Outcome run_model_on_ranks(const std::string& text, int count, const RunOptions& how) {
+  return with_model(text, how, [&](Compilation& compilation) {
+    compilation.start_code();
+    std::vector<Outcome> outcomes(count);
+    on_ranks(count, [&](runtime::Ranks& ranks) {
+      runtime::Division division = plan_division(compilation, ranks);
+      division.least_steps_for_separating = 0;
+      outcomes[ranks.rank()] = simulate(compilation, how, &division);
+    });
+    for (const Outcome& outcome : outcomes)
+      if (const std::string difference = first_difference(outcomes.front(), outcome); !difference.empty())
+        throw std::logic_error("the ranks disagree: " + difference);
+    return outcomes.front();
+  });
 }
 
 std::string error_kind(const std::string& text, const RunOptions& how) try {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "tests/support/run_model.h"
+#include "tests/support/on_ranks.h"
 #include "tests/unit/pipeline/chance.h"
 
 namespace nnm::testing {
@@ -58,6 +58,8 @@ TEST_P(GeneratedCell, GivesTheInterpretersBitsAtAnyWidthOnAnyThreads) {
   how.threads = 3;
   how.vector_bits = 128 << GetParam() / 2 % 3;
   EXPECT_EQ(first_difference(expected, run_model(text, how)), "");
+  how.threads = 1;
+  EXPECT_EQ(first_difference(expected, run_model_on_ranks(text, 3, how)), "") << "on three ranks";
 }
 
 TEST_P(GeneratedCell, InABlockMatchesThePlainDefinitionOfOneAlone) {
