@@ -147,6 +147,8 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
 
 void Simulation::State::save_or_restore(Service service, const std::filesystem::path& path,
                                         std::optional<SiteIndex> site) {
+  if (machine.program().device)
+    throw Error(Error::Cause::Model, site, "not-on-gpu", "a simulation on a GPU cannot be saved or restored");
   copies.write_back(existing(network));
   copies.clear();
   service == Service::Save ? existing(checkpoints).save(path, site) : existing(checkpoints).restore(path, site);
@@ -188,7 +190,7 @@ const Schedule& Simulation::build() {
     State::existing(state.network).build();
     state.copies.clear();
     state.layout = state.network->layout();
-    state.runner = std::make_unique<Runner>(state.machine, *state.network, state.recordings);
+    state.runner = std::make_unique<Runner>(state.machine, *state.network, state.arrays, state.recordings);
     state.checkpoints =
         std::make_unique<Checkpoints>(state.machine, *state.network, state.arrays, *state.runner, state.recordings);
     state.schedule = state.runner->scheduler().describe();

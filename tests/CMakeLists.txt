@@ -32,4 +32,9 @@ nnm_test(docs docs nnm_test_support)
 add_test(NAME examples COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/examples/check_examples.py
                                $<TARGET_FILE:nnmc>)
 
+# The Python package's environment has a ptxas.
+set(python_with_ptxas $<IF:$<BOOL:${Python_EXECUTABLE}>,${Python_EXECUTABLE},${Python3_EXECUTABLE}>)
+add_test(NAME ptx COMMAND ${python_with_ptxas} ${CMAKE_CURRENT_SOURCE_DIR}/examples/check_ptx.py $<TARGET_FILE:nnmc>)
+set_tests_properties(ptx PROPERTIES SKIP_RETURN_CODE 77)
+
 add_subdirectory(lit)

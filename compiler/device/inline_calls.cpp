@@ -1,13 +1,17 @@
 #include "compiler/device/inline_calls.h"
 
 #include <algorithm>
+#include <set>
+
+#include "compiler/kernel/teams.h"
 
 namespace nnm::device {
 namespace {
 
 using namespace kernel;  // NOLINT(google-build-using-namespace)
 
-constexpr size_t most_instructions = 1'000'000;
+constexpr size_t most_instructions = 100'000;
+constexpr int64_t no_slot = -1;
 
 class Inliner {
  public:
@@ -62,13 +66,53 @@ class Inliner {
           add({Op::Set, Type::None, false, 0, {frame.result, copied.operands[2]}}, out);
       } else if (old.op == Op::Call && old.immediate >= 0) {
         frame.renamed[id] = expand(resolve_(old.immediate, constants_of(copied)), copied, out);
-      } else {
+      } else if (old.op != Op::If || !fresh_.contains(flag_tested_by(copied))) {
+        if (old.op == Op::Store) fresh_.erase(slot_of(copied));
         const ValueId made = frame.renamed[id] = add(std::move(copied), out);
-        Block body;
-        copy(frame, old.body, body);
-        result_[made].body = std::move(body);
+        if (has_body(old.op)) copy_body(frame, old, made);
       }
     }
+  }
+
+  /// A derived value's routine is called behind a flag, which it clears first. Whatever makes one of its own inputs
+  /// stale sets that flag too, so after the branch all that it brought up to date is fresh, whether or not it was
+  /// taken.
+  void copy_body(Frame& frame, const Instruction& old, ValueId made) {
+    if ((old.op == Op::Loop || old.immediate == is_spread) && may_set_flags(frame.kernel, old.body)) fresh_.clear();
+    const std::set<int64_t> before = fresh_;
+    Block body;
+    copy(frame, old.body, body);
+    const auto first = std::ranges::find(body, Op::Store, [&](ValueId id) { return result_[id].op; });
+    const int64_t flag = old.op == Op::If ? flag_tested_by(result_[made]) : no_slot;
+    if (flag != no_slot && first != body.end() && slot_of(result_[*first]) == flag && is_call(frame.kernel, old.body))
+      fresh_.insert(flag);
+    else
+      std::erase_if(fresh_, [&](int64_t slot) { return !before.contains(slot); });
+    result_[made].body = std::move(body);
+  }
+
+  static bool is_call(const Kernel& kernel, const Block& block) {
+    return block.size() == 1 && kernel[block[0]].op == Op::Call;
+  }
+
+  static bool may_set_flags(const Kernel& kernel, const Block& block) {
+    bool may = false;
+    walk(kernel, block, [&](ValueId id) {
+      const Instruction& each = kernel[id];
+      may |= (each.op == Op::Call && each.immediate >= 0) ||
+             (each.op == Op::Store && kernel[each.operands[0]].op == Op::Globals);
+    });
+    return may;
+  }
+
+  int64_t slot_of(const Instruction& access) const {
+    return result_[access.operands[0]].op == Op::Globals ? result_[access.operands[1]].immediate : no_slot;
+  }
+
+  int64_t flag_tested_by(const Instruction& branch) const {
+    const Instruction& condition = result_[branch.operands[0]];
+    const bool is_flag = condition.op == Op::Convert && result_[condition.operands[0]].op == Op::Load;
+    return is_flag ? slot_of(result_[condition.operands[0]]) : no_slot;
   }
 
   std::vector<int64_t> constants_of(const Instruction& call) const {
@@ -81,6 +125,7 @@ class Inliner {
   const Resolve& resolve_;
   Kernel result_;
   std::vector<const Kernel*> open_;
+  std::set<int64_t> fresh_;  ///< The flags that are known to be clear.
 };
 
 }  // namespace

@@ -23,6 +23,7 @@ void take_options(Recipe& recipe, const nnm_model_options& given) {
                        texts_of(given.functions, given.function_count, "functions")};
   if (given.checkpoint != nullptr && *given.checkpoint != '\0') options.embedding.checkpoints = {given.checkpoint};
   if (given.precision == NNM_F32) options.plan.precision = plan::Precision::F32;
+  options.plan.is_for_device = given.device == NNM_CUDA;
   if (given.code == NNM_COMPILED) options.execution = codegen::Execution::Compile;
   if (given.code == NNM_INTERPRETED) options.execution = codegen::Execution::Interpret;
 }
@@ -41,6 +42,7 @@ Recipe recipe_of(const Built& built) {
   for (const auto& [path, text] : bundle.embedding.imports)
     recipe.options.embedding.imports[(built.folder / path).lexically_normal()] = text;
   if (bundle.is_single) recipe.options.plan.precision = plan::Precision::F32;
+  recipe.options.plan.is_for_device = !bundle.ptx.empty();
   return recipe;
 }
 
@@ -210,8 +212,10 @@ const nnm_item* nnm_items(const nnm_model* model, size_t* count) {
 nnm_status nnm_emit(const char* path, const nnm_model_options* options, nnm_stage stage, const char** text) {
   return guard_in_standard_mode([&] {
     required(text, "text") = "";
-    static_assert(NNM_STAGE_ASM == static_cast<int>(Stage::Assembly));
-    const auto compilation = begin(make_recipe(&required(path, "path"), nullptr, options));
+    static_assert(NNM_STAGE_PTX == static_cast<int>(Stage::Ptx));
+    Recipe recipe = make_recipe(&required(path, "path"), nullptr, options);
+    recipe.options.plan.is_for_device |= stage == NNM_STAGE_PTX;
+    const auto compilation = begin(recipe);
     const auto reach = stage == NNM_STAGE_AST     ? &Compilation::parse
                        : stage == NNM_STAGE_MODEL ? &Compilation::elaborate
                                                   : &Compilation::lower;

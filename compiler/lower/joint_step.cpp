@@ -120,6 +120,7 @@ class Joiner {
 }  // namespace
 
 std::optional<JointKernels> join_steps(const Lowered& lowered) {
+  if (lowered.program.device) return std::nullopt;
   JointKernels joint;
   for (uint32_t population = 0; population < lowered.program.populations.size(); ++population) {
     const runtime::PopulationInfo& info = lowered.program.populations[population];

@@ -14,23 +14,17 @@ using Action = Command::Action;
 
 constexpr int most_threads = 1024;
 
-CLI::ValidationError unimplemented(std::string_view what) {
-  return CLI::ValidationError(fmt::format("this version of NNM does not implement {}", what));
-}
-
-/// An option that takes one of some words. Those with no value are part of NNM, but not of this version.
+/// An option that takes one of some words.
 template <class Choice>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Choice& chosen, const std::string& description,
-                        const std::vector<std::pair<std::string, std::optional<Choice>>>& choices) {
+                        const std::vector<std::pair<std::string, Choice>>& choices) {
   std::vector<std::string> words;
-  for (const auto& [word, value] : choices)
-    if (value) words.push_back(word);
+  for (const auto& [word, value] : choices) words.push_back(word);
   const auto take = [=, &chosen](const std::string& given) {
     const auto found = std::ranges::find_if(choices, [&](const auto& choice) { return choice.first == given; });
     if (found == choices.end())
       throw CLI::ValidationError(fmt::format("{} takes {}, not `{}`", name, fmt::join(words, " or "), given));
-    if (!found->second) throw unimplemented(fmt::format("`{} {}`", name, given));
-    chosen = *found->second;
+    chosen = found->second;
   };
   return app.add_option_function<std::string>(name, take, description)
       ->type_name(fmt::to_string(fmt::join(words, "|")));
@@ -42,12 +36,10 @@ CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<std::s
 }
 
 void add_run_options(CLI::App& app, Command& command) {
-  static bool is_default_choice = true;
   add_list(app, "--sweep", command.sweeps, "NAME=A,B,C", "Run once with each value: tau=5ms,10ms or seed=0..10");
   app.add_option("--out", command.out, "The folder for results (default: a new one under results/)")->type_name("DIR");
   app.add_flag("--overwrite", command.overwrite, "Replace results that are in that folder");
   app.add_flag("--quiet", command.quiet, "Show no progress and no summary");
-  add_choice(app, "--device", is_default_choice, "What to run on", {{"cpu", true}, {"cuda", std::nullopt}});
   add_choice(app, "--format", command.format, "Of the recordings", {{"csv", NNM_CSV}, {"sonata", NNM_SONATA}});
 }
 
@@ -55,6 +47,9 @@ void add_options(CLI::App& app, Command& command, Action action) {
   add_list(app, "--set", command.settings, "NAME=VALUE", "Override a parameter, with its unit: tau=10ms");
   add_choice(app, "--precision", command.compile.precision, "Of the neurons' arithmetic (default: f64)",
              {{"f64", NNM_F64}, {"f32", NNM_F32}});
+  if (action != Action::Explain)
+    add_choice(app, "--device", command.compile.device, "What takes the steps (default: cpu)",
+               {{"cpu", NNM_CPU}, {"cuda", NNM_CUDA}});
   if (action == Action::Emit || action == Action::Build) return;
   add_count(app, "--seed", command.seed, "Override the model's random seed", 0, std::numeric_limits<int64_t>::max());
   if (action != Action::Check) add_count(app, "--threads", command.threads, "Default: as many as pay", 1, most_threads);
@@ -93,7 +88,7 @@ void add_actions(CLI::App& app, Command& command) {
               {"kernel", NNM_STAGE_KERNEL},
               {"llvm", NNM_STAGE_LLVM},
               {"asm", NNM_STAGE_ASM},
-              {"ptx", std::nullopt}})
+              {"ptx", NNM_STAGE_PTX}})
       ->required();
   add_build(app, command);
   add_tools(app, command);
@@ -105,7 +100,11 @@ void add_built_options(CLI::App& app, Command& command, const embed::Bundle& bun
   add_options(app, command, Action::Run);
   const nnm_precision precision = command.compile.precision = bundle.is_single ? NNM_F32 : NNM_F64;
   app.get_option("--precision")->description(fmt::format("Only {}, as it was built", bundle.is_single ? "f32" : "f64"));
-  app.callback([&command, precision] {
+  const nnm_device device = command.compile.device = bundle.ptx.empty() ? NNM_CPU : NNM_CUDA;
+  app.get_option("--device")->description(fmt::format("Only {}, as it was built", device == NNM_CPU ? "cpu" : "cuda"));
+  app.callback([&command, precision, device] {
+    if (command.compile.device != device)
+      throw CLI::ValidationError("the model was built for the other device; give --device to `nnmc build`");
     if (command.compile.precision != precision)
       throw CLI::ValidationError("the model was built for the other precision; give --precision to `nnmc build`");
   });

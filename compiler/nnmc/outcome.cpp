@@ -66,6 +66,7 @@ std::string manifest_text(const Command& command, const Model& model, std::strin
   all_settings["set"] = json::array(command.settings.begin(), command.settings.end());
   all_settings.insert(settings.begin(), settings.end());
   all_settings["precision"] = command.compile.precision == NNM_F32 ? "f32" : "f64";
+  all_settings["device"] = command.compile.device == NNM_CUDA ? "cuda" : "cpu";
   json::object manifest{{"format", results_format},
                         {"version", nnm_version()},
                         {"status", status},

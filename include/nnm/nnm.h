@@ -98,6 +98,7 @@ typedef struct nnm_setting {
 /* ---- Models ---- */
 
 typedef enum nnm_precision { NNM_F64, NNM_F32 } nnm_precision;
+typedef enum nnm_device { NNM_CPU, NNM_CUDA } nnm_device;
 
 /* All three give the same bits. */
 typedef enum nnm_code {
@@ -126,6 +127,7 @@ typedef struct nnm_model_options {
   /* A checkpoint from a model with other statements, which a simulation is going to restore. The compiler stores the
    * network as that model did. */
   const char* checkpoint;
+  nnm_device device; /* What takes the steps. */
 } nnm_model_options;
 
 /* The three functions below call this one, which refuses a header of another version. */
@@ -311,7 +313,14 @@ NNM_API NNM_CHECKED nnm_status nnm_explain(nnm_simulation* simulation, const cha
  * `run.json` that `nnmc` writes. */
 NNM_API NNM_CHECKED nnm_status nnm_outline(nnm_simulation* simulation, const char** text);
 
-typedef enum nnm_stage { NNM_STAGE_AST, NNM_STAGE_MODEL, NNM_STAGE_KERNEL, NNM_STAGE_LLVM, NNM_STAGE_ASM } nnm_stage;
+typedef enum nnm_stage {
+  NNM_STAGE_AST,
+  NNM_STAGE_MODEL,
+  NNM_STAGE_KERNEL,
+  NNM_STAGE_LLVM,
+  NNM_STAGE_ASM,
+  NNM_STAGE_PTX
+} nnm_stage;
 /* What `nnmc emit` prints. */
 NNM_API NNM_CHECKED nnm_status nnm_emit(const char* path, const nnm_model_options* options, nnm_stage stage,
                                         const char** text);

@@ -85,6 +85,7 @@ struct ModelOptions {
   nnm_precision precision = NNM_F64;
   nnm_code code = NNM_ADAPTIVE;
   std::filesystem::path checkpoint = {};
+  nnm_device device = NNM_CPU;
 };
 
 /// An exception in a callback cancels the run, and comes out of the call that began it.
@@ -143,7 +144,7 @@ class Borrowed {
     return {settings(given.settings), given.settings.size(), texts(given.exposed),
             given.exposed.size(),     given.only_exposed,    texts(given.functions),
             given.functions.size(),   given.precision,       given.code,
-            given.checkpoint.c_str()};
+            given.checkpoint.c_str(), given.device};
   }
 
  private:

@@ -95,14 +95,15 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
 
 Model compile(const std::variant<std::string, std::filesystem::path>& source, const Settings& settings,
               std::vector<std::string> exposed, bool only_exposed, std::vector<std::string> functions, bool is_single,
-              bool compiles_all, const std::optional<std::filesystem::path>& checkpoint) {
+              bool compiles_all, const std::optional<std::filesystem::path>& checkpoint, bool is_for_gpu) {
   const ModelOptions options{.settings = to_settings(settings),
                              .exposed = std::move(exposed),
                              .only_exposed = only_exposed,
                              .functions = std::move(functions),
                              .precision = is_single ? NNM_F32 : NNM_F64,
                              .code = compiles_all ? NNM_COMPILED : NNM_ADAPTIVE,
-                             .checkpoint = checkpoint.value_or("")};
+                             .checkpoint = checkpoint.value_or(""),
+                             .device = is_for_gpu ? NNM_CUDA : NNM_CPU};
   const nb::gil_scoped_release released;
   return source.index() == 0 ? Model::from_text(std::get<0>(source), options)
                              : Model::from_file(std::get<1>(source), options);
@@ -234,7 +235,7 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
   make_array = nb::object(nb::module_::import_("numpy").attr("empty")).release();
   module.attr("version") = nnm_version();
-  module.def("compile", compile, arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none());
+  module.def("compile", compile, arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none(), arg());
 
   nb::class_<Model>(module, "Model").def("items", [](const Model& model) {
     nb::list items;

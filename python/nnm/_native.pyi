@@ -21,6 +21,7 @@ def compile(
     is_single: bool,
     compiles_all: bool,
     checkpoint: Path | None,
+    is_for_gpu: bool,
     /,
 ) -> Model: ...
 

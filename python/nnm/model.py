@@ -49,6 +49,7 @@ class Model:
             procedures without arguments.
         functions: The signatures of Python functions that statements may call, such as "sense(ms) -> pA".
         precision: That of the neurons' and synapses' arithmetic.
+        device: What takes the steps.
         compile_all: Whether to compile all code at the start, so that no later call pauses for it.
         checkpoint: A file from a model with other statements, which a simulation is going to restore.
     """
@@ -62,11 +63,14 @@ class Model:
         only_exposed: bool = False,
         functions: Sequence[str] = (),
         precision: Literal["f64", "f32"] = "f64",
+        device: Literal["cpu", "cuda"] = "cpu",
         compile_all: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
         if precision not in ("f64", "f32"):
             raise UsageError(f"the precision is 'f64' or 'f32', not {precision!r}")
+        if device not in ("cpu", "cuda"):
+            raise UsageError(f"the device is 'cpu' or 'cuda', not {device!r}")
         if isinstance(exposed, str) or isinstance(functions, str):
             raise TypeError("`exposed` and `functions` are lists of strings")
         if isinstance(source, str) and source.endswith(".nnm") and len(source.splitlines()) == 1 and "#" not in source:
@@ -82,6 +86,7 @@ class Model:
             precision == "f32",
             compile_all,
             None if checkpoint is None else Path(checkpoint),
+            device == "cuda",
         )
 
     @property

@@ -74,10 +74,10 @@ struct DeliveryJob {
   int64_t first_lag = 0, last_lag = 0, reach = 0;
 
   int64_t source_start = 0, source_count = 0, source_stride = 1;
-  const void* row_starts = nullptr;  ///< Null if every row has the same columns.
-  int64_t column_start = 0, column_count = 0, column_stride = 1;
-  const void *targets = nullptr, *delays = nullptr, *weights = nullptr;  ///< The last two are null if shared.
-  int64_t target_bytes = 0, delay_bytes = 0, weight_bytes = 0;
+  int64_t column_start = 0, column_count = 0, column_stride = 0;  ///< If every row has the same targets.
+  /// An array that the block lacks has elements of 0 bytes, and points to any word.
+  const void *row_starts = nullptr, *targets = nullptr, *delays = nullptr, *weights = nullptr;
+  int64_t row_start_bytes = 0, target_bytes = 0, delay_bytes = 0, weight_bytes = 0;
   double weight = 0;
   /// Adding and subtracting this rounds a weight to a grid on which sums are exact, and so the same in any order.
   double rounder = 0;

@@ -175,6 +175,20 @@ void Recordings::sample(int64_t step) {
   }
 }
 
+int64_t Recordings::next_sample_of(const RecordingInfo& info) const {
+  const auto writer = std::ranges::find(value_writers_, &info, &ValueWriter::info);
+  return writer != value_writers_.end() ? writer->next_step() : INT64_MAX;
+}
+
+void Recordings::add_sample(const RecordingInfo& info, std::span<const Slot> values) {
+  ++additions_;
+  next_sample_ = INT64_MAX;
+  for (ValueWriter& writer : value_writers_) {
+    if (writer.info() == &info) writer.write(writer.next_step(), values);
+    next_sample_ = std::min(next_sample_, writer.next_step());
+  }
+}
+
 template <class Visit>
 void Recordings::for_each_sink(Visit visit) {
   for (Population& population : populations_) {

@@ -28,6 +28,9 @@ class Recordings {
   /// The next step at which values are due. A first sample stays due until it is taken.
   int64_t next_sample() const { return next_sample_; }
   void sample(int64_t step);
+  /// Likewise for one recording, whose values have been worked out elsewhere.
+  int64_t next_sample_of(const RecordingInfo& info) const;
+  void add_sample(const RecordingInfo& info, std::span<const Slot> values);
 
   void flush();
   /// Completes every file that it can, and then throws the first failure, if any.

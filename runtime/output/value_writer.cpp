@@ -5,7 +5,11 @@ namespace nnm::runtime {
 void ValueWriter::sample(int64_t step) {
   next_step_ = step + output_.interval;
   machine_.call(info_.sample);
-  const std::span<const Slot> values = machine_.elements(info_.values);
+  write(step, machine_.elements(info_.values));
+}
+
+void ValueWriter::write(int64_t step, std::span<const Slot> values) {
+  next_step_ = step + output_.interval;
   if (output_.count == 0) {
     output_.shape = machine_.shape(info_.values);
     width_ = output_.neurons ? output_.neurons->size() : values.size();

@@ -10,7 +10,9 @@ class ValueWriter {
       : machine_(machine), info_(info), output_(output), sink_(std::move(sink)), next_step_(output.first_step) {}
 
   int64_t next_step() const { return next_step_; }
+  const RecordingInfo* info() const { return &info_; }
   void sample(int64_t step);
+  void write(int64_t step, std::span<const Slot> values);
   OutputSink& sink() { return *sink_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/device/device_runs.h"
 #include "runtime/ranks/mirror.h"
 #include "runtime/shuffle.h"
 #include "runtime/support/first_failure.h"
@@ -21,14 +22,21 @@ int64_t steps_lasting(double nanoseconds, double step_nanoseconds) {
 
 }  // namespace
 
-Runner::Runner(Machine& machine, const Network& network, Recordings& recordings)
+Runner::Runner(Machine& machine, const Network& network, Arrays& arrays, Recordings& recordings)
     : machine_(machine),
       recordings_(recordings),
       scheduler_(machine, network, recordings),
       hooks_(machine, network, scheduler_),
       longest_stretch_(
           has_hooks(machine.program()) ? 1 : steps_lasting(stretch_nanoseconds, network.tiling().step_nanoseconds)),
-      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network.tiling().step_nanoseconds)) {}
+      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network.tiling().step_nanoseconds)) {
+  if (!machine.program().device) return;
+  start_device_ = [this, &network, &arrays] {
+    return std::make_unique<DeviceRuns>(machine_, network, arrays, recordings_, scheduler_);
+  };
+}
+
+Runner::~Runner() = default;
 
 void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site) {
   if (steps < 0) throw run_error(site, "bad-duration", "a run cannot last a negative time ({} steps)", steps);
@@ -39,6 +47,7 @@ void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site
     postponed_steps_ = steps;
     return prepare_populations();
   }
+  if (start_device_ && !on_device_) on_device_ = start_device_();
   int64_t runs_represented = 1;
   if (steps < shortest_timed_run_ && ++short_runs_ > short_runs_for_each_timed) {
     if (short_runs_ % short_runs_for_each_timed != 0) return advance(steps, until);
@@ -62,6 +71,7 @@ void Runner::note_postponed_taken(int64_t spikes, WallClock::duration spent) {
 }
 
 void Runner::advance(int64_t steps, std::optional<KernelIndex> until) {
+  if (on_device_) return advance_on_device(steps, until);
   if (scheduler_.mirror() == nullptr) return take_steps(steps, until);
   scheduler_.mirror()->run(steps, until, [&] { take_steps(steps, until); });
 }
@@ -101,6 +111,20 @@ void Runner::take_steps(int64_t steps, std::optional<KernelIndex> until) {
   }
 }
 
+void Runner::advance_on_device(int64_t steps, std::optional<KernelIndex> until) {
+  prepare_populations();
+  const int64_t start = machine_[step_slot].integer, earlier_spikes = scheduler_.spikes();
+  hooks_.begin_run();
+  // The host has done what those spikes do at once, and the GPU does the rest.
+  if (scheduler_.spikes() != earlier_spikes) hooks_.restart({});
+  sample_if_due(start);
+  on_device_->run(steps, until, [&](int64_t now) {
+    machine_.poll_between_steps();
+    flush_if_due();
+    report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
+  });
+}
+
 /// What hooks cost is unknown, so it is measured.
 void Runner::fit_stretch_to_pace() {
   const WallClock::time_point now = WallClock::now();
@@ -118,7 +142,10 @@ int64_t Runner::serve(NetworkService service, const Slot* arguments) {
     case NetworkService::Dequeue: return hooks_.dequeue(first);
     case NetworkService::Deliver: scheduler_.deliver(first); break;
     case NetworkService::AdvanceCables: scheduler_.advance_cables(); break;
-    case NetworkService::ClearSpikes: hooks_.clear(first); break;
+    case NetworkService::ClearSpikes:
+      hooks_.clear(first);
+      if (on_device_) on_device_->clear(first);
+      break;
     case NetworkService::Shuffle:
       shuffle(machine_, {static_cast<int64_t*>(arguments[0].pointer), static_cast<size_t>(arguments[1].integer)},
               arguments[2].integer);

@@ -6,11 +6,15 @@
 
 namespace nnm::runtime {
 
+class Arrays;
+class DeviceRuns;
+
 /// The `run` and `step` statements. It advances in stretches, between which the calling thread samples values, tests
 /// `until`, flushes files and reports progress.
 class Runner {
  public:
-  Runner(Machine& machine, const Network& network, Recordings& recordings);
+  Runner(Machine& machine, const Network& network, Arrays& arrays, Recordings& recordings);
+  ~Runner();
 
   Scheduler& scheduler() { return scheduler_; }
   const Scheduler& scheduler() const { return scheduler_; }
@@ -39,6 +43,7 @@ class Runner {
   void take_steps(int64_t steps, std::optional<KernelIndex> until);
   void sample_if_due(int64_t now);
   bool holds(KernelIndex condition);
+  void advance_on_device(int64_t steps, std::optional<KernelIndex> until);
   void prepare_populations();
   void fit_stretch_to_pace();
   void report_progress(int64_t now, double fraction);
@@ -47,6 +52,8 @@ class Runner {
   Recordings& recordings_;
   Scheduler scheduler_;
   Hooks hooks_;
+  std::function<std::unique_ptr<DeviceRuns>()> start_device_;
+  std::unique_ptr<DeviceRuns> on_device_;  ///< From the first run.
   int64_t longest_stretch_, shortest_timed_run_;
   int64_t steps_since_looking_ = 0, short_runs_ = 0, postponed_steps_ = 0;
   bool postpones_ = false;

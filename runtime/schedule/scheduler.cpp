@@ -1,6 +1,7 @@
 #include "runtime/schedule/scheduler.h"
 
 #include "runtime/delivery/event_queue.h"
+#include "runtime/delivery/history_key.h"
 #include "runtime/ranks/mirror.h"
 #include "runtime/ranks/spike_exchange.h"
 
@@ -121,9 +122,9 @@ void Scheduler::choose_depths() {
     const ConnectionInfo& info = program.connections[index];
     const int64_t steps = history_reach(ports_.route(index), *network_.connections()[index]);
     std::vector<Reader>& readers = readers_.emplace_back();
-    readers.push_back({history_key(info.source.population, &info), steps});
+    readers.push_back({history_key(machine_.program(), info.source.population, &info), steps});
     if (info.target.population != info.source.population)
-      readers.push_back({history_key(info.target.population, &info), 0, false});
+      readers.push_back({history_key(machine_.program(), info.target.population, &info), 0, false});
     keep(info.source.population, steps);
   }
   for (const SpikeTap& tap : program.taps) {
@@ -135,20 +136,9 @@ void Scheduler::choose_depths() {
   }
 }
 
-/// If the connection's other end can be cleared, it needs a history that the population's other readers do not share.
-Scheduler::HistoryKey Scheduler::history_key(uint32_t population, const ConnectionInfo* connection) const {
-  uint32_t other = population;
-  if (connection != nullptr) {
-    for (const uint32_t end : {connection->source.population, connection->target.population}) {
-      if (end != population && machine_.program().populations[end].is_cleared) other = end;
-    }
-  }
-  return {population, other};
-}
-
 const SpikeHistory& Scheduler::follow(Worker& worker, uint32_t population, const ConnectionInfo* connection) {
-  return worker.follow(population, history_key(population, connection).second, sources_of(population),
-                       populations_[population].history_depth);
+  return worker.follow(population, history_key(machine_.program(), population, connection).second,
+                       sources_of(population), populations_[population].history_depth);
 }
 
 void Scheduler::add_inputs() {
@@ -212,13 +202,17 @@ bool Scheduler::begin_run() {
     replay->refresh(now);
     const Spikes spikes = populations_[replay->population()].first_spikes = replay->fire_first(now);
     if (spikes.empty()) continue;
-    spikes_ += std::ssize(spikes);
-    if (SpikeLog* log = populations_[replay->population()].log) log->add(machine_.clock().time(now), spikes);
     for (Worker& worker : workers_) worker.inject(replay->population(), now, spikes);
-    if (recordings_.wants_spikes(replay->population())) recordings_.add_spikes(replay->population(), now, spikes);
+    publish(replay->population(), now, spikes);
   }
   if (mirror_ && spikes_ != earlier_spikes) mirror_->note_steps();
   return spikes_ != earlier_spikes;
+}
+
+void Scheduler::publish(uint32_t population, int64_t step, Spikes spikes) {
+  spikes_ += std::ssize(spikes);
+  if (SpikeLog* log = populations_[population].log) log->add(machine_.clock().time(step), spikes);
+  if (recordings_.wants_spikes(population)) recordings_.add_spikes(population, step, spikes);
 }
 
 void Scheduler::deliver(uint32_t population) {

@@ -50,6 +50,8 @@ class Scheduler {
   Spikes first_spikes(uint32_t population) const { return populations_[population].first_spikes; }
   /// Advances the step in the globals. If it throws, that step and the recorded spikes end just before the failure.
   void advance(int64_t steps);
+  /// Counts, logs and records spikes that no tile has fired.
+  void publish(uint32_t population, int64_t step, Spikes spikes);
   /// Whether `advance` does more than count.
   bool has_work() const { return has_work_; }
 
@@ -90,7 +92,6 @@ class Scheduler {
   };
 
   void choose_depths();
-  HistoryKey history_key(uint32_t population, const ConnectionInfo* connection) const;
   void refill_rings();
   const SpikeHistory& follow(Worker& worker, uint32_t population, const ConnectionInfo* connection);
   void make_tiles();

@@ -10,6 +10,7 @@
 
 #include "compiler/api/division.h"
 #include "runtime/machine.h"
+#include "tests/support/emulated_device.h"
 #include "tests/support/on_ranks.h"
 
 namespace nnm::testing {
@@ -21,6 +22,13 @@ CompileOptions compile_options(const RunOptions& how) {
   if (how.code == Code::Compiled) options.execution = codegen::Execution::Compile;
   if (how.code == Code::Interpreted) options.execution = codegen::Execution::Interpret;
   options.target.vector_bits = how.vector_bits;
+  if (!how.device) return options;
+  options.plan.is_for_device = true;
+  if (std::getenv("NNM_TEST_GPU") != nullptr) return options;  // NOLINT(concurrency-mt-unsafe)
+  options.geometry = emulated_geometry;
+  options.emulate_device = [how](const kernel::Kernel& kernel) {
+    return emulate_device(kernel, *how.device, how.code == Code::Compiled);
+  };
   return options;
 }
 
@@ -38,6 +46,7 @@ Outcome simulate(Compilation& compilation, const RunOptions& how, const runtime:
       .seed = how.seed,
       .threads = how.threads,
       .plain = how.plain,
+      .output_folder = how.output_folder,
       .on_print = [&](std::string_view line) { outcome.printed += fmt::format("{}\n", line); },
       .on_report = [&](const runtime::Result& result) { outcome.printed += result.name + " = " + result.text + "\n"; },
   });

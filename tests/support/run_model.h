@@ -20,6 +20,10 @@ struct RunOptions {
   bool plain = false;
   Code code = Code::Adaptive;
   int vector_bits = 0;  ///< 0 for the host's width.
+  /// If present, the steps run on an emulated GPU, whose threads take turns in an order drawn from this. They run
+  /// on a real one if `NNM_TEST_GPU` is set.
+  std::optional<uint64_t> device;
+  std::string output_folder;
 };
 
 struct Report {

@@ -35,13 +35,14 @@ class Job {
     return out_.reinterpret(words_[word], type);
   }
 
-  Value is_null(Value pointer) { return equal(out_.reinterpret(pointer, Type::I64), 0); }
+  /// The rest of the word in which a byte lies.
+  Value load_from(Value array, Value byte) {
+    return out_.load_stable(Type::I64, array, byte >> 3) >> ((byte & 7) << 3);
+  }
 
-  /// An element of an array of unsigned numbers with 1, 2 or 4 bytes each.
-  Value load_narrow(Value array, Value bytes, Value index) {
-    const Value byte = index * bytes;
-    const Value word = out_.convert(out_.load_stable(Type::I32, array, byte >> 2), Type::I64);
-    return (word >> ((byte & 3) << 3)) & ((out_.integer(1) << (bytes << 3)) - 1);
+  /// An element of an array of unsigned numbers with up to 4 bytes each.
+  Value load_narrow(const void* DeliveryJob::* array, int64_t DeliveryJob::* bytes, Value index) {
+    return load_from(get(array), index * get(bytes)) & ((out_.integer(1) << (get(bytes) << 3)) - 1);
   }
 
   /// The fewer the spikes, the more pieces each row is cut into, so that every warp has one.
@@ -61,43 +62,32 @@ class Job {
     });
   }
 
-  /// The element of an array if there is one, and otherwise `shared`.
-  Value own_or(Value array, Value shared, const std::function<Value()>& own) {
-    const Value result = out_.local(shared);
-    out_.when(!is_null(array), [&] { out_.set(result, own()); });
-    return out_.get(result);
-  }
-
+  /// Nothing branches between the loads, so that they wait together.
   void deliver_piece(Value row, Value piece, Value pieces, Value lag, Value emission) {
-    const Value starts = get(&DeliveryJob::row_starts);
     const auto start_of = [&](Value index) {
-      return own_or(starts, index * get(&DeliveryJob::column_count),
-                    [&] { return load_narrow(starts, out_.integer(sizeof(uint32_t)), index); });
+      return load_narrow(&DeliveryJob::row_starts, &DeliveryJob::row_start_bytes, index) +
+             index * get(&DeliveryJob::column_count);
     };
     const Value begin = start_of(row), end = start_of(row + 1), length = (end - begin + pieces - 1) / pieces;
     const Value ring = kernel::atomically(get(&DeliveryJob::ring));
+    const Value shared_delay = select(equal(get(&DeliveryJob::delay_bytes), 0), lag, 0);
     out_.lanes(begin + piece * length, min(begin + (piece + 1) * length, end), [&](Value synapse) {
-      const Value column = get(&DeliveryJob::column_start) + (synapse - begin) * get(&DeliveryJob::column_stride);
-      const Value target = own_or(starts, column, [&] {
-        return load_narrow(get(&DeliveryJob::targets), get(&DeliveryJob::target_bytes), synapse);
-      });
-      const Value delays = get(&DeliveryJob::delays);
-      const Value delay =
-          own_or(delays, lag, [&] { return load_narrow(delays, get(&DeliveryJob::delay_bytes), synapse); });
+      const Value target = load_narrow(&DeliveryJob::targets, &DeliveryJob::target_bytes, synapse) +
+                           get(&DeliveryJob::column_start) + (synapse - begin) * get(&DeliveryJob::column_stride);
+      const Value delay = load_narrow(&DeliveryJob::delays, &DeliveryJob::delay_bytes, synapse) + shared_delay;
       const Value weight = (weight_of(synapse) + get(&DeliveryJob::rounder)) - get(&DeliveryJob::rounder);
-      out_.when((delay >= lag) & (delay <= lag + get(&DeliveryJob::reach)), [&] {
-        const Value turn = (emission + delay) & get(&DeliveryJob::ring_mask);
-        out_.store(ring, turn * get(&DeliveryJob::ring_stride) + target, weight);
-      });
+      const Value place = ((emission + delay) & get(&DeliveryJob::ring_mask)) * get(&DeliveryJob::ring_stride) + target;
+      const Value is_due = (delay >= lag) & (delay <= lag + get(&DeliveryJob::reach));
+      // The other two are named here, or the compiler would put off loading them until the delay had come.
+      out_.when(is_due & (target >= 0) & !equal(weight, 0), [&] { out_.store(ring, place, weight); });
     });
   }
 
   Value weight_of(Value synapse) {
-    const Value weight = out_.local(get(&DeliveryJob::weight));
-    for (const Type type : {Type::F32, Type::F64})
-      out_.when(equal(get(&DeliveryJob::weight_bytes), kernel::size_in_bytes(type)),
-                [&] { out_.set(weight, out_.real(out_.load_stable(type, get(&DeliveryJob::weights), synapse))); });
-    return out_.get(weight);
+    const Value bytes = get(&DeliveryJob::weight_bytes), bits = load_from(get(&DeliveryJob::weights), synapse * bytes);
+    const Value narrow = out_.real(out_.reinterpret(out_.convert(bits, Type::I32), Type::F32));
+    return select(equal(bytes, 0), get(&DeliveryJob::weight),
+                  select(equal(bytes, int64_t{sizeof(float)}), narrow, out_.reinterpret(bits, Type::F64)));
   }
 
   Writer& out_;

@@ -25,6 +25,7 @@ model::Block after_first_step(const model::Model& model) {
 }  // namespace
 
 void check_for_device(const model::Model& model, const plan::Plan& plan) {
+  if (model.copies) throw NotForDevice{model.copies->span, "`copies`"};
   if (model.is_stepwise) throw NotForDevice{{}, "a model with a `learn` block that takes steps"};
   model::for_each_statement(model::protocol(model), [](const model::Statement& statement) {
     if (const auto* checkpoint = std::get_if<model::Checkpoint>(&statement.node))

@@ -78,7 +78,7 @@ Value serve_network(Writer& out, const std::vector<int64_t>& constants) {
     const runtime::PopulationInfo& population = program.populations.at(constants.at(0));
     throw NotForDevice{linker.span_of(population.site), "a read of `" + population.name + ".spikes`" + when};
   }
-  throw NotForDevice{{}, service == Service::Multiply ? "`copies`" : std::string("an array that grows") + when};
+  throw NotForDevice{{}, std::string("an array that grows") + when};
 }
 
 }  // namespace

@@ -209,7 +209,7 @@ kernel::Kernel lower_for_device(Linker& linker, DeviceProgram& device) {
   };
   // Nothing is optimised from here on: what was moved out of the loop would take a register throughout.
   const auto whole = device::inline_calls(StepLoop(linker, device).write(), resolve);
-  if (!whole) throw NotForDevice{{}, "a step of over a million operations"};
+  if (!whole) throw NotForDevice{{}, "a step of over 100,000 operations"};
   return device::write_for_each_thread(*whole, device);
 }
 

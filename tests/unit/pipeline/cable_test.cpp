@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "tests/support/on_ranks.h"
 #include "tests/unit/pipeline/chance.h"
 
@@ -60,6 +62,15 @@ TEST_P(GeneratedCell, GivesTheInterpretersBitsAtAnyWidthOnAnyThreads) {
   EXPECT_EQ(first_difference(expected, run_model(text, how)), "");
   how.threads = 1;
   EXPECT_EQ(first_difference(expected, run_model_on_ranks(text, 3, how)), "") << "on three ranks";
+}
+
+TEST_P(GeneratedCell, OnADeviceMatchesTheHostToRounding) {
+  const std::string text = boost::replace_first_copy(active_cells(GetParam(), true), "run 6 ms", "run 3 ms");
+  SCOPED_TRACE(text);
+  RunOptions how{.settings = {fmt::format("n={}", 1 + GetParam() * 7 % 20)}, .code = Code::Compiled};
+  const Outcome expected = run_model(text, {.settings = how.settings});
+  how.device = GetParam();
+  EXPECT_EQ(first_difference(expected, run_model(text, how), 1e-9), "");
 }
 
 TEST_P(GeneratedCell, InABlockMatchesThePlainDefinitionOfOneAlone) {
