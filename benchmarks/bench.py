@@ -14,6 +14,7 @@ from comparisons_cable import CABLE_COMPARISONS
 from comparisons_editor import compare_editor
 from comparisons_embedding import compare_embedding
 from comparisons_examples import EXAMPLE_COMPARISONS
+from comparisons_gradients import GRADIENT_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
 from comparisons_python import compare_python
 from comparisons_sweep import compare_sweep
@@ -21,6 +22,7 @@ from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
+COMPARISONS |= GRADIENT_COMPARISONS
 COMPARISONS["editor"] = compare_editor
 COMPARISONS["embedding"] = compare_embedding
 COMPARISONS["python"] = compare_python

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/codegen/interleave.h"
+#include "compiler/kernel/hints.h"
 
 namespace nnm::codegen {
 
@@ -76,6 +77,7 @@ VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const Ve
   plan.tail = lanes.immediate == kernel::padded ? Tail::Overrun : Tail::Mask;
   const bool needs_no_masks = plan.tail == Tail::Overrun && !census.loads_elsewhere;
   plan.has_remainder_loop = needs_no_masks ? registers > 2 : registers > 1 || census.size <= longest_copied_body;
+  plan.has_remainder_loop |= lanes.immediate == kernel::worth_tuning;
   return plan;
 }
 

@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "compiler/kernel/hints.h"
+
 namespace nnm::lower {
 
 using kernel::Type;
@@ -141,6 +143,7 @@ void Evaluator::count(Value end, const std::function<void(Value)>& body) {
 }
 
 void Evaluator::lanes(Value begin, Value end, const std::function<void(Value)>& body, int64_t flags) {
+  if (model.copies && flags == 0) flags = kernel::worth_tuning;
   out.in_vector_loop = true;
   out.lanes(begin, end, [&](Value index) { in_block([&] { body(index); }); }, flags);
   out.in_vector_loop = false;

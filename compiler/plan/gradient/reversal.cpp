@@ -32,6 +32,7 @@ class Reversal {
     })(body);
     adjoints_.choose_active(learn);
     if (!adjoints_.is_active(learn.loss)) return {};
+    if (model_.copies) needed_.insert(make_.id(model_.copies->active));
     const Sweeps sweeps = of(body);
     make_.span = learn.span;
     Block back;
@@ -112,25 +113,32 @@ class Reversal {
     const VariableId variable = model::assigned_variable(model_, target);
     const bool is_whole = (expr.op == Op::Over && model_[expr.operands[0]].op == Op::Own) ||
                           (model_[variable].group && !model_[variable].varies_by_element);
+    if (!is_whole && !expr.operands.empty()) needed_.merge(usage_of({make_.assign(target, make_.real(0))}).read);
     Sweeps sweeps = keep(is_whole ? model_.value_of(variable) : target);
-    tentative_[adjoints_.canonical(variable)].push_back(make_.plan.operations.size() - 2);
+    latest_.emplace_back(adjoints_.canonical(variable), make_.plan.operations.size() - 2);
     return sweeps;
+  }
+
+  void set_needed(size_t first_keep, bool is_needed) {
+    for (const size_t direction : {0, 1})
+      std::get<Keep>(make_.plan.operations[first_keep + direction]).is_needed = is_needed;
+  }
+
+  /// A statement that runs once need not keep what neither its own adjoint nor anything before it has a use for.
+  void judge_latest_keeps() {
+    for (const auto& [variable, index] : std::exchange(latest_, {}))
+      if (may_repeat_ || needed_.contains(variable) || tentative_.contains(variable))
+        tentative_[variable].push_back(index);
+      else
+        set_needed(index, false);
   }
 
   /// Gives the variables that the way back changes.
   Variables keep_only_needed() {
-    Variables& needed = needed_;
-    for (const auto& [variable, operations] : tentative_)
-      for (const size_t index : operations)
-        if (const ExprId target = std::get<Keep>(make_.plan.operations[index]).target; !model_[target].operands.empty())
-          needed.merge(usage_of({make_.assign(target, make_.real(0))}).read);
-    if (model_.copies) needed.insert(make_.id(model_.copies->active));
     Variables changed;
     for (const auto& [variable, operations] : tentative_) {
-      if (needed.contains(variable)) changed.insert(variable);
-      for (const size_t index : operations)
-        for (const size_t direction : {0, 1})
-          std::get<Keep>(make_.plan.operations[index + direction]).is_needed = needed.contains(variable);
+      if (needed_.contains(variable)) changed.insert(variable);
+      for (const size_t index : operations) set_needed(index, needed_.contains(variable));
     }
     return changed;
   }
@@ -146,11 +154,19 @@ class Reversal {
     for (const model::Statement& statement : block) {
       if (statement.span != Span{}) make_.span = statement.span;
       Sweeps each = std::visit([&](const auto& node) { return of(node, statement); }, statement.node);
+      judge_latest_keeps();
       append(all.forward, std::move(each.forward));
       backs.push_back(std::move(each.back));
     }
     for (; !backs.empty(); backs.pop_back()) append(all.back, std::move(backs.back()));
     return all;
+  }
+
+  Sweeps of_repeated(const Block& block) {
+    const bool outer = std::exchange(may_repeat_, true);
+    Sweeps sweeps = of(block);
+    may_repeat_ = outer;
+    return sweeps;
   }
 
   /// Output, and checks.
@@ -215,7 +231,7 @@ class Reversal {
     code.pop_back();
     append(loop.body, std::move(loop.next));
     Sweeps sweeps = of(code);
-    chain(sweeps, counted(loop.condition, of(loop.body)));
+    chain(sweeps, counted(loop.condition, of_repeated(loop.body)));
     return sweeps;
   }
 
@@ -305,7 +321,7 @@ class Reversal {
     // It may invoke itself.
     const size_t first = make_.plan.routines.size();
     routines_[number] = as_routines(make_.plan.routines[number].name, {});
-    Sweeps sweeps = of(Block(make_.plan.routines[number].body));
+    Sweeps sweeps = of_repeated(Block(make_.plan.routines[number].body));
     make_.plan.routines[first].body = std::move(sweeps.forward);
     make_.plan.routines[first + 1].body = std::move(sweeps.back);
     // Even a few steps of a cable take longer to interpret than to compile.
@@ -369,7 +385,9 @@ class Reversal {
   VariableId first_variable_ = static_cast<VariableId>(model_.variables.size());
   std::map<uint32_t, Sweeps> routines_;
   std::map<VariableId, std::vector<size_t>> tentative_;  ///< The first of each pair of `Keep`s.
+  std::vector<std::pair<VariableId, size_t>> latest_;    ///< Those of the present statement.
   Variables needed_;                                     ///< On the way back.
+  bool may_repeat_ = false;  ///< Whether what follows the present statement may also have preceded it.
   std::optional<Repetition> repetition_;
 };
 

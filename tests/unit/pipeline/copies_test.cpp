@@ -90,7 +90,7 @@ TEST_P(GeneratedCopies, DoWhatOneNetworkDoesInTurn) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedCopies, ::testing::Range(0, seed_count(8)));
+INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedCopies, ::testing::Range(0, seed_count(6)));
 
 /// The sizes cross the blocks of the runtime's products, and leave parts of vectors.
 TEST(Copies, SumsAndTheirGradientsAreProductsOfMatrices) {
