@@ -91,14 +91,21 @@ def compare_column(settings: Settings) -> list[Row]:
     ]
     each = alone.peak_rss_mb * MEBIBYTE / alone.synapses
     limit = Target("<=", 8 if settings.precision == "f32" else 12)
-    memory = [f"{run.peak_rss_mb:.0f} MB" for run in (shared, alone)]
+    part, whole = (f"{run.peak_rss_mb:.0f} MB" for run in (shared, alone))
     outputs = len({alone.output_digest, shared.output_digest})
     return [
         *rows,
         row("building, on two threads", "", "", alone.build_s, " s"),
         row(f"loop of {column.length + 0.5:g} s, on two threads", "", "", alone.simulate_s, " s"),
-        row("peak bytes for each synapse", memory[1], "", each, "", limit),
-        row("memory of one of 4 ranks, over one process's", *memory, shared.peak_rss_mb / alone.peak_rss_mb, "", Target("<", 0.3)),
+        row("peak bytes for each synapse", whole, "", each, "", limit),
+        row(
+            "memory of one of 4 ranks, over one process's",
+            part,
+            whole,
+            shared.peak_rss_mb / alone.peak_rss_mb,
+            "",
+            Target("<", 0.3),
+        ),
         row("received by one of 4 ranks", "", "", shared.received_mb, " MB"),
         row("distinct outputs on 1 and 4 ranks", "", "", outputs, "", Target("<=", 1)),
     ]

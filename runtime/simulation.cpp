@@ -95,7 +95,7 @@ inline void Simulation::State::serve(Service service, Slot* arguments) {
       return;
     case Service::Compute: machine.poll(); return compute(machine, arrays, program.computations[number(0)]);
     case Service::Write:
-      if (machine.ranks() == nullptr || machine.ranks()->is_first()) recordings.write(program.writes[number(0)]);
+      recordings.write(program.writes[number(0)]);
       // Any rank may go on to load the file.
       if (machine.ranks() != nullptr) machine.ranks()->meet(Topic::Files);
       return;

@@ -29,9 +29,8 @@ std::vector<std::string> fixed_outputs(const Model& model, nnm_format format) {
 /// What any rank but the first does.
 ExitStatus help(const Command& command, const Model& model) {
   stop_on_signals();
-  // It outlives the handlers of signals. With a folder it takes samples as the first rank does, but it writes nothing.
-  static Simulation simulation(
-      model, {.seed = command.seed, .threads = command.threads, .output_folder = "/", .overwrite = true});
+  // It outlives the handlers of signals.
+  static Simulation simulation(model, {.seed = command.seed, .threads = command.threads});
   cancel_on_stop(simulation.handle());
   share_among_ranks(model, simulation);
   simulation.execute();

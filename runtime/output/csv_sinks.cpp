@@ -6,7 +6,6 @@
 
 #include "runtime/output/array_file.h"
 #include "runtime/output/sinks.h"
-#include "runtime/ranks/ranks.h"
 
 namespace nnm::runtime {
 namespace {
@@ -95,25 +94,13 @@ class CsvSamples final : public CsvSink<SampleSink> {
   const Output& output_;
 };
 
-/// For every rank but the first. It takes samples too, since they may need what it holds.
-template <class Sink, class Added>
-class NoFile final : public Sink {
-  void add(int64_t /*step*/, Added /*added*/) override {}
-  void flush() override {}
-  void close() override {}
-};
-
-bool writes_files(const Machine& machine) { return machine.ranks() == nullptr || machine.ranks()->is_first(); }
-
 }  // namespace
 
 std::unique_ptr<SpikeSink> csv_spikes(const Machine& machine, const RecordingInfo& info, const Output& output) {
-  if (!writes_files(machine)) return std::make_unique<NoFile<SpikeSink, Spikes>>();
   return std::make_unique<CsvSpikes>(machine, info, output);
 }
 
 std::unique_ptr<SampleSink> csv_samples(const Machine& machine, const RecordingInfo& info, const Output& output) {
-  if (!writes_files(machine)) return std::make_unique<NoFile<SampleSink, std::span<const Slot>>>();
   return std::make_unique<CsvSamples>(machine, info, output);
 }
 

@@ -10,6 +10,12 @@ namespace nnm::runtime {
 
 namespace {
 
+class NoSamples final : public SampleSink {
+  void add(int64_t /*step*/, std::span<const Slot> /*values*/) override {}
+  void flush() override {}
+  void close() override {}
+};
+
 bool is_sonata(const RecordingInfo& info, Format format) {
   return format == Format::Sonata && (info.spikes_of || info.indices);
 }
@@ -66,7 +72,8 @@ void Recordings::open(size_t recording, Output* earlier) {
     populations_[*info.spikes_of].kept.wanted().add(machine_, info);
     populations_[*info.spikes_of].is_recorded = true;
   }
-  if (machine_.options().output_folder.empty()) return;
+  // Samples may need what other ranks hold, so a rank that writes no files takes them too.
+  if (machine_.options().output_folder.empty() && (info.spikes_of || machine_.ranks() == nullptr)) return;
 
   Output& output = begin_output(info, earlier);
   try {
@@ -120,6 +127,7 @@ std::unique_ptr<SpikeSink> Recordings::open_spikes(const RecordingInfo& info, Ou
 }
 
 std::unique_ptr<SampleSink> Recordings::open_samples(const RecordingInfo& info, Output& output) {
+  if (machine_.options().output_folder.empty()) return std::make_unique<NoSamples>();
   const Format format = machine_.options().format;
   if (output.file.empty()) output.file = claim_file(file_name_of(info, format));
   return is_sonata(info, format) ? sonata_report(machine_, info, output) : csv_samples(machine_, info, output);

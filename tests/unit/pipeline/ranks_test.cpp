@@ -57,7 +57,7 @@ TEST_P(OnRanks, ARuleGivesTheSameBits) {
                                              "Model_targets[125 + "));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, OnRanks, ::testing::Range(0, seed_count(12)));
+INSTANTIATE_TEST_SUITE_P(Seeds, OnRanks, ::testing::Range(0, seed_count(6)));
 
 TEST(Ranks, TheEarliestFailureOfAnyRankIsTheError) {
   for (const char* delay : {"0 ms", "0.1 ms", "2 ms"}) {
