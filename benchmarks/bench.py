@@ -17,12 +17,14 @@ from comparisons_examples import EXAMPLE_COMPARISONS
 from comparisons_gradients import GRADIENT_COMPARISONS
 from comparisons_learning import LEARNING_COMPARISONS
 from comparisons_python import compare_python
+from comparisons_scaling import SCALING_COMPARISONS
 from comparisons_sweep import compare_sweep
 from simulators import RunError, build_ceiling
 from table import Row, format_table
 
 COMPARISONS = STATIC_COMPARISONS | LEARNING_COMPARISONS | CABLE_COMPARISONS | EXAMPLE_COMPARISONS
 COMPARISONS |= GRADIENT_COMPARISONS
+COMPARISONS |= SCALING_COMPARISONS
 COMPARISONS["editor"] = compare_editor
 COMPARISONS["embedding"] = compare_embedding
 COMPARISONS["python"] = compare_python
