@@ -30,6 +30,11 @@ BRANCHED = """neuron Ball {
 }
 population balls: Ball[1]
 """
+MECHANISM = """NEURON { SUFFIX drain NONSPECIFIC_CURRENT i RANGE gbar }
+PARAMETER { gbar = 0.001 (S/cm2) }
+ASSIGNED { v (mV) i (mA/cm2) }
+BREAKPOINT { i = gbar * v }
+"""
 
 
 class Editor:
@@ -203,6 +208,17 @@ def test_definition_follows_scopes_imports_and_the_library(editor):
         source = Path(to_fs_path(found.uri)).read_text()
         assert source == (ROOT / "stdlib/neurons/Lif.nnm").read_text()
         assert source.splitlines()[found.range.start.line].startswith("  param v_th")
+
+
+def test_an_nmodl_mechanism_is_seen_through_its_translation(editor):
+    (editor.folder / "drain.mod").write_text(MECHANISM)
+    model = 'import "drain.mod"\n' + BRANCHED.replace("Leak", "drain")
+    assert editor.check(model) == []
+    assert "gbar" in editor.complete(model.replace("insert drain", "insert drain(|"))
+    found = editor.definition(model.replace("insert drain", "insert dr|ain"))
+    assert "channel drain" in Path(to_fs_path(found.uri)).read_text().splitlines()[found.range.start.line]
+    (editor.folder / "drain.mod").write_text(MECHANISM + "VERBATIM\nENDVERBATIM\nWHAT {")
+    assert str(editor.check(model)[0].range) == "0:8-0:17"
 
 
 @pytest.mark.parametrize(

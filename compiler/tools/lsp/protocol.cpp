@@ -35,15 +35,17 @@ json::object position_of(const Sources& sources, FileId file, uint32_t offset) {
   return {{"line", line - 1}, {"character", column}};
 }
 
-fs::path copy_of(const sema::LibraryFile& file) {
+fs::path copy_of(const fs::path& name, std::string_view text) {
   const char *cache = std::getenv("XDG_CACHE_HOME"), *home = std::getenv("HOME");
   if (cache != nullptr && *cache == '\0') cache = nullptr;
   if (cache == nullptr && home == nullptr)
-    throw make_error(NNM_RUN_ERROR, "cannot-write", "the library's source needs XDG_CACHE_HOME or HOME to be set");
+    throw make_error(NNM_RUN_ERROR, "cannot-write", "showing this source needs XDG_CACHE_HOME or HOME to be set");
+  fs::path inside = name.lexically_normal().relative_path();
+  if (inside.extension() != ".nnm") inside += ".nnm";
   const fs::path path =
-      (cache != nullptr ? fs::path(cache) : fs::path(home) / ".cache") / "nnm" / nnm_version() / file.path;
+      (cache != nullptr ? fs::path(cache) : fs::path(home) / ".cache") / "nnm" / nnm_version() / inside;
   make_folder(path.parent_path());
-  if (const auto cause = replace_file(path, fmt::format("{}.{}.part", path.string(), getpid()), file.text))
+  if (const auto cause = replace_file(path, fmt::format("{}.{}.part", path.string(), getpid()), text))
     throw make_error(NNM_RUN_ERROR, "cannot-write",
                      fmt::format("cannot write `{}`: {}", path.string(), cause.message()));
   // An edit of the copy would change no model.
@@ -91,10 +93,12 @@ std::string path_of(std::string_view uri) {
 
 std::string uri_of(const Sources& sources, FileId file) {
   const auto library = sema::library_files();
-  const auto own = std::ranges::find(library, sources.name(file), &sema::LibraryFile::path);
+  const std::string& name = sources.name(file);
+  const bool is_library = std::ranges::count(library, name, &sema::LibraryFile::path) > 0;
+  fs::path path = is_library ? fs::path(name) : fs::absolute(name);
+  if (is_library || !fs::exists(path)) path = fs::absolute(copy_of(path, sources.text(file)));
   std::string uri(file_scheme);
-  for (const unsigned char byte :
-       fs::absolute(own != library.end() ? copy_of(*own) : fs::path(sources.name(file))).string())
+  for (const unsigned char byte : path.native())
     if (std::isalnum(byte) != 0 || std::string_view("/-._~").find(static_cast<char>(byte)) != std::string_view::npos)
       uri += static_cast<char>(byte);
     else

@@ -14,7 +14,8 @@ void write_message(boost::json::object message);
 
 /// A buffer that is no file, such as `untitled:1`, keeps its URI as its name.
 std::string path_of(std::string_view uri);
-/// An editor can only show files, so one of the library is first copied to the user's cache. Throws `Error`.
+/// An editor can only show files, so the library's text, or a translation, is first put in the user's cache.
+/// Throws `Error`.
 std::string uri_of(const Sources& sources, FileId file);
 
 /// Lines count from 0, and columns in units of UTF-16.

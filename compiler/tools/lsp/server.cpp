@@ -233,13 +233,13 @@ class Server {
       const std::string file = std::filesystem::path(sources.name(place.file)).filename();
       error.message = fmt::format("{}:{}: {}", file, sources.position(place.file, place.begin).line, error.message);
       error.notes.insert(error.notes.begin(), {place, "the error is here"});
-      place = cause_of(error, file, sources.text(0));
+      place = cause_of(error, file.substr(0, file.find(" (as NNM)")), sources.text(0));
     }
     json::array related;
     for (const Diagnostic::Note& note : error.notes) try {
         related.push_back({{"location", location_of(sources, note.span)}, {"message", note.message}});
       } catch (const std::exception&) {
-        // The library's source could not be copied, and the error is worth showing without it.
+        // The source could not be copied, and the error is worth showing without it.
       }
     return {
         {"range", range_of(sources, place)},
