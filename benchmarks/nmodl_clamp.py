@@ -1,8 +1,8 @@
 """Put NMODL files under the same voltage clamp in NNM and in NEURON, and print how far apart they come out.
 
 The error of a file is the largest difference in its current, its concentrations and, unless it takes events, its
-states, as a share of that trace's largest value. NEURON's tables are off, and a parameter that defaults to 0 is set, so that no
-mechanism passes by doing nothing.
+states, as a share of that trace's largest value. NEURON's tables are off, and a parameter that defaults to 0 is set, so
+that no mechanism passes by doing nothing.
 """
 
 import argparse
@@ -26,7 +26,8 @@ LEVELS_MV, LEVEL_MS = [-80, -20, 30, -55, -100, 0], 20
 EVENTS_MS, WEIGHT = [[25, 27, 61], [30, 90]], 0.002
 SIDE_UM, SERIES_MOHM, CELSIUS = 10, 0.001, 24
 IN_PLACE_OF_ZERO = 7
-LARGEST_ERROR = 0.01
+LARGEST_ERROR = 0.001
+LEAST_CURRENT_NA = 1e-8  # Below this, a current is rounding in the clamp.
 DRIVERS = BENCHMARKS / "mod" / "drivers"
 ARBORS_FUNCTIONS = {
     "exprelr": "FUNCTION exprelr(x) { if (fabs(x) < 1e-7) { exprelr = 1 - x/2 } else { exprelr = x/(exp(x) - 1) } }",
@@ -210,7 +211,8 @@ def run_nnm(nnmc: Path, mechanism: Mechanism, names: list[str], folder: Path) ->
     model.write_text(model_text(mechanism, names))
     output_of([nnmc, "run", model, "--quiet", "--overwrite", "--out", out, "--threads", 1])
     return {
-        name: np.loadtxt(out / f"trace_{index}.csv", delimiter=",", skiprows=1)[:, 1] for index, name in enumerate(names)
+        name: np.loadtxt(out / f"trace_{index}.csv", delimiter=",", skiprows=1)[:, 1]
+        for index, name in enumerate(names)
     }
 
 
@@ -220,7 +222,7 @@ def compare(nnmc: Path, mechanism: Mechanism, folder: Path) -> tuple[float, str]
     ours = with_current(run_nnm(nnmc, mechanism, list(theirs), folder))
     theirs = with_current(theirs)
     peaks = {name: np.abs(trace).max() for name, trace in theirs.items()}
-    if "current " not in mechanism.text.replace(".current ", ""):
+    if peaks["current"] < LEAST_CURRENT_NA:
         del peaks["current"]
     errors = [(np.abs(ours[name] - theirs[name]).max() / peak, name) for name, peak in peaks.items() if peak != 0]
     return max(errors, key=lambda error: np.nan_to_num(error[0], nan=np.inf), default=(np.nan, "nothing moved"))
@@ -248,7 +250,9 @@ def survey(nnmc: Path, paths: list[Path], folder: Path) -> bool:
         errors.append(error)
         print(f"{'agrees ' if error <= LARGEST_ERROR else 'DIFFERS'}   {mechanism.path}: {error:.1e} in {trace}")
     agreeing = sum(error <= LARGEST_ERROR for error in errors)
-    print(f"{len(paths)} files, {len(mechanisms)} imported, {len(errors)} compared, {agreeing} within {LARGEST_ERROR:.0%}")
+    print(
+        f"{len(paths)} files, {len(mechanisms)} imported, {len(errors)} compared, {agreeing} within {LARGEST_ERROR:.1%}"
+    )
     return bool(agreeing == len(errors))
 
 

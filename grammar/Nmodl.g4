@@ -49,7 +49,7 @@ parameter : NAME unit? ;
 block : '{' statement* '}' ;
 statement
   : call | assignment | localList | ifChain | fromLoop | whileLoop | solve | table
-  | reaction | equation | compartment | block | initial | RETURN_ZERO
+  | reaction | conservation | equation | compartment | block | initial | RETURN_ZERO
   ;
 
 assignment : NAME early='\''? ('[' index=expression ']' late='\''?)? '=' value=expression ;
@@ -67,8 +67,9 @@ reaction
     '(' expression (',' expression)? ')'
   ;
 reactants : reactant ('+' reactant)* ;
-reactant : NUMBER? variable ;
-equation : kind=('~' | 'CONSERVE') expression '=' expression ;
+reactant : (NUMBER '*'?)? variable ;
+conservation : 'CONSERVE' reactants '=' expression ;
+equation : '~' expression '=' expression ;
 compartment : 'COMPARTMENT' (NAME ',')? expression '{' (NAME ','?)* '}' ;
 
 // An expression is a flat run, which the reader groups. From loosest to tightest: `||`, `&&`, comparisons, `+` and `-`,

@@ -112,6 +112,9 @@ std::optional<std::vector<model::ExprId>> steady_state(Context& context, size_t 
 
 // locations.cpp
 CellFacts* cell_of(Context& context, model::GroupId group);
+/// A cell-by-segment array of what is written for a patch, at some positions among the patch's segments.
+model::ExprId in_segments(Context& context, CellFacts& cell, model::GroupId patch, model::ExprId expr,
+                          const Segments& positions, Span span);
 Neurons located(Neurons neurons, Location location);
 /// The segments of `in a, b where condition`.
 Segments select_segments(Scope& scope, CellFacts& cell, const ast::Placement& placement);

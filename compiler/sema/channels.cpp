@@ -58,7 +58,7 @@ class ChannelHost : public Host {
 
   Scope* members() const { return members_; }
 
-  void declare(const Use& use) {
+  void declare(const Use& use, const Segments& segments) {
     add_model(use);
     const auto self = std::static_pointer_cast<ChannelHost>(shared_from_this());
     for (const ast::Item& item : use.definition.node->members)
@@ -69,8 +69,9 @@ class ChannelHost : public Host {
         if (const auto* scheme = item.as<ast::Scheme>()) declare_scheme(*scheme, item.head);
         is_implicit_ |= as_command(item, ast::Command::Kind::Method) != nullptr;
         if (const auto* first = item.as<ast::Assignment>(); first != nullptr && is_channel_item(item))
-          cell_.first_concentrations.emplace_back(
-              [self, first] { self->in_use(self->parts_.front(), [&] { self->start_concentration(*first); }); });
+          cell_.first_concentrations.emplace_back([self, first, segments] {
+            self->in_use(self->parts_.front(), [&] { self->start_concentration(*first, segments); });
+          });
         if (item.as<ast::Current>() != nullptr && !std::exchange(has_current_, true))
           declare_state({"current", item.head}, [self] { return self->resolve_currents(); });
       });
@@ -122,14 +123,18 @@ class ChannelHost : public Host {
                                     "a channel that changes a concentration must be inserted `in` a region"));
   }
 
-  void start_concentration(const ast::Assignment& line) {
+  void start_concentration(const ast::Assignment& line, const Segments& segments) {
     Scope scope(members_);
     const Operand target = evaluate_operand(scope, *line.target);
     const model::Expr& own = context_.model[target.expr];
     if (!target.is_assignable || own.op != Op::Own || context_.model[own.variable()].group != cell_.nodes)
       throw Reported(
           context_.error(target.span, "not-assignable", "{} is not a concentration", context_.quote(target.span)));
-    initialise(target, target.span, evaluate_operand(scope, *line.value));
+    const Operand value = evaluate_operand(scope, *line.value);
+    require_rank(context_, value, 0, "a concentration");
+    context_.model.initialise.push_back(
+        {value.span, model::Assign{in_segments(context_, cell_, cell_.nodes, target.expr, segments, target.span),
+                                   over(context_, group_, check_stored_value(context_, target, value))}});
   }
 
   void declare_state(const ast::Name& name, std::function<Value()> resolve) {
@@ -358,7 +363,8 @@ void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Def
   cell.deferred.emplace_back([host] { host->finish(); });
   const auto* call = use.value->as<ast::Call>();
   host->declare(
-      {definition, inserted.span, call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>()});
+      {definition, inserted.span, call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>()},
+      inserted.segments);
   inserted.members = host->members();
   cell.channels.push_back(std::move(inserted));
 }

@@ -117,16 +117,9 @@ ExprId within_cell(Context& context, CellFacts& cell, const Location& location, 
 }
 
 ExprId across_region(Context& context, CellFacts& cell, const Neurons& neurons, const Found& found, Span span) {
-  ExprId result = over(context, found.group, found.value.expr);
-  if (std::ssize(found.meant) != context.model[found.group].patch()->segments) {
-    Segments positions;
-    for (const int64_t segment : found.meant) positions.push_back(found.position(segment));
-    const ExprId open = context.integer(model::open_end);
-    const ExprId every_cell =
-        context.node(Op::Slice, model::Type::Int, 0, {open, open, context.integer(1)}, context.site(span));
-    result =
-        subscript(context, result, std::array{every_cell, cell_table(context, cell, positions)}, context.site(span));
-  }
+  Segments positions;
+  for (const int64_t segment : found.meant) positions.push_back(found.position(segment));
+  ExprId result = in_segments(context, cell, found.group, found.value.expr, positions, span);
   for (const Neurons::Pick& pick : neurons.picks) result = subscript(context, result, {&pick.subscript, 1}, pick.site);
   return result;
 }
@@ -138,6 +131,16 @@ Location at_point(std::string name, int64_t segment) {
 }  // namespace
 
 CellFacts* cell_of(Context& context, GroupId group) { return context.populations[group].cell.get(); }
+
+ExprId in_segments(Context& context, CellFacts& cell, GroupId patch, ExprId expr, const Segments& positions,
+                   Span span) {
+  const ExprId whole = over(context, patch, expr);
+  if (std::ssize(positions) == context.model[patch].patch()->segments) return whole;
+  const ExprId open = context.integer(model::open_end);
+  const ExprId every_cell =
+      context.node(Op::Slice, model::Type::Int, 0, {open, open, context.integer(1)}, context.site(span));
+  return subscript(context, whole, std::array{every_cell, cell_table(context, cell, positions)}, context.site(span));
+}
 
 Neurons located(Neurons neurons, Location location) {
   neurons.location = std::make_shared<const Location>(std::move(location));
@@ -214,10 +217,9 @@ std::optional<Value> member_at(Context& context, const Neurons& neurons, const a
   const Location& location = *neurons.location;
   if (location.is_sampler)
     throw Reported(context.error(name.span, "wrong-kind", "say which sample, as in `sample(412)`"));
-  const bool is_part = !is_receivers(cell, location, name.text) &&
-                       (is_ion(cell, name.text) || std::ranges::count(cell.channels, name.text, &Inserted::name) > 0);
-  const bool is_cells_own =
-      context.populations[neurons.group].members->find_here(name.text) != nullptr && is_ion(cell, name.text);
+  const bool is_channel = std::ranges::count(cell.channels, name.text, &Inserted::name) > 0;
+  const bool is_part = (is_channel || is_ion(cell, name.text)) && !is_receivers(cell, location, name.text);
+  const bool is_cells_own = context.populations[neurons.group].members->find_here(name.text) != nullptr && !is_channel;
   if (location.part.empty() && ((is_part && !is_cells_own) || name.text == "segments")) {
     Location within = location;
     within.is_family = false;

@@ -1,4 +1,4 @@
-: Gives a mechanism that changes concentrations some currents to follow.
+: Gives a mechanism that changes concentrations some currents to follow. They sum to 0.
 NEURON {
   SUFFIX Influx
   USEION ca WRITE ica

@@ -96,10 +96,10 @@ std::string Execution::key_of(const Expr& variable) {
       reject(variable.span, fmt::format("`{}` has {} elements, and the index is {}", name, length->second, index));
     return is_indexed ? element_name(name, index) : name;
   };
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (scope->keys.contains(name) || scope->lengths.contains(name)) return scope->keys.at(element(scope->lengths));
-    if (scope->starts_routine) break;
-  }
+  const auto declares = [&](const Scope& scope) { return scope.keys.contains(name) || scope.lengths.contains(name); };
+  const auto nearest = std::find_if(scopes_.rbegin(), scopes_.rend(),
+                                    [&](const Scope& scope) { return scope.starts_routine || declares(scope); });
+  if (declares(*nearest)) return nearest->keys.at(element(nearest->lengths));
   if (!variables_.places.contains(name) && !variables_.lengths.contains(name)) {
     std::vector<std::string> names;
     for (const Variable& each : variables_.all) names.push_back(each.name);
@@ -125,6 +125,7 @@ void Execution::run(const Statement& statement) {
   if (const auto* solve = std::get_if<Solve>(&node)) solve_at_once(*solve);
   if (const auto* reaction = std::get_if<Reaction>(&node)) add_reaction(*reaction, span);
   if (const auto* equation = std::get_if<Equation>(&node)) add_equation(*equation, span);
+  if (const auto* conservation = std::get_if<Conservation>(&node)) conserve(*conservation, span);
   if (const auto* compartment = std::get_if<Compartment>(&node)) add_compartment(*compartment, span);
   if (std::holds_alternative<Initial>(node)) reject(span, "only `NET_RECEIVE` has an `INITIAL` within it");
   if (const auto* loop = std::get_if<WhileLoop>(&node))

@@ -75,8 +75,10 @@ class Execution {
   void add_reaction(const Reaction& reaction, Span span);
   void add_equation(const Equation& equation, Span span);
   void add_compartment(const Compartment& compartment, Span span);
-  void conserve(const Equation& equation, Span span);
+  void conserve(const Conservation& conservation, Span span);
   bool is_state(const std::string& key) const;
+  std::vector<Formula> find_roots(std::span<const Formula> residuals, std::span<const Formula> unknowns,
+                                  const std::vector<Formula>& guess, const Name& block);
   void solve_at_once(const Solve& solve);
 
   const Mechanism& mechanism_;

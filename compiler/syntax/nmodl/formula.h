@@ -91,5 +91,9 @@ std::vector<Formula> reachable(std::span<const Formula> roots);
 std::optional<LinearForm> linear_form(Formulas& formulas, Formula value, std::span<const Formula> unknowns);
 /// The unknowns that make each form 0, or nothing if the samples show no single answer.
 std::optional<std::vector<Formula>> solve_linear(Formulas& formulas, std::vector<LinearForm> rows);
+/// The same for the products and quotients of mass action, by Newton's method from `guess`. It takes a few more steps
+/// than the samples need, and the answer is NaN wherever those are too few. Gives nothing if the samples never settle.
+std::optional<std::vector<Formula>> solve_by_newton(Formulas& formulas, std::span<const Formula> residuals,
+                                                    std::span<const Formula> unknowns, std::vector<Formula> guess);
 
 }  // namespace nnm::nmodl

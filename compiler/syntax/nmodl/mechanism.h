@@ -77,7 +77,10 @@ struct Reaction {
 };
 struct Equation {
   Expr left, right;
-  bool conserves;
+};
+struct Conservation {
+  std::vector<Reactant> states;
+  Expr total;
 };
 struct Compartment {
   std::optional<Name> counter;
@@ -91,7 +94,9 @@ struct Initial {
 
 struct Statement {
   Span span;  ///< Its first token.
-  std::variant<Assignment, Expr, Locals, If, FromLoop, WhileLoop, Solve, Reaction, Equation, Compartment, Initial> node;
+  std::variant<Assignment, Expr, Locals, If, FromLoop, WhileLoop, Solve, Reaction, Equation, Conservation, Compartment,
+               Initial>
+      node;
 };
 
 struct Declaration {

@@ -186,7 +186,9 @@ class Builder {
     if (auto* each = node->fromLoop())
       return FromLoop{name(each->NAME()), expressions(each->expression()), block(each->block())};
     if (auto* each = node->equation())
-      return Equation{expression(each->expression(0)), expression(each->expression(1)), text(each->kind) != "~"};
+      return Equation{expression(each->expression(0)), expression(each->expression(1))};
+    if (auto* each = node->conservation())
+      return Conservation{reactants(each->reactants()), expression(each->expression())};
     if (auto* each = node->solve())
       return Solve{name(each->NAME(0)), each->how != nullptr ? name(each->NAME(1)).text : "",
                    each->how != nullptr && text(each->how) == "STEADYSTATE"};

@@ -112,40 +112,51 @@ void Execution::add_compartment(const Compartment& compartment, Span span) {
 
 void Execution::add_equation(const Equation& equation, Span span) {
   if (open_choices_ > 0) refuse(span, "an equation that holds only under a condition");
-  if (equation.conserves) return conserve(equation, span);
   open_system(span, "LINEAR", "an equation after `~`")
       .residuals.push_back(formulas_.subtract(number(equation.left), number(equation.right)));
 }
 
 /// As in NEURON, each state counts with its volume, and the last that is still free takes up the difference.
-void Execution::conserve(const Equation& equation, Span span) {
+void Execution::conserve(const Conservation& conservation, Span span) {
   System& system = open_system(span, "KINETIC", "`CONSERVE`");
-  const Formula sum = number(equation.left);
-  std::vector<const Variable*> states;
-  std::vector<Formula> unknowns;
-  for (const Formula part : reachable({&sum, 1}))
-    if (const auto state = std::ranges::find(variables_.all, part, &Variable::stored);
-        state != variables_.all.end() && is_state(state->name)) {
-      states.push_back(&*state);
-      unknowns.push_back(part);
-    }
-  auto form = linear_form(formulas_, sum, unknowns);
-  const auto last = std::find_if(states.rbegin(), states.rend(), [&](const Variable* state) {
-    return state->path.empty() && !system.summed.contains(state->name);
+  if (open_choices_ > 0) refuse(span, "a `CONSERVE` that holds only under a condition");
+  std::vector<std::string> keys;
+  for (const auto& [count, state] : conservation.states)
+    if (!is_state(keys.emplace_back(key_of(state))))
+      reject(state.span, fmt::format("`{}` is not a `STATE`", state.text));
+  const auto last = std::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) {
+    return variables_[key].path.empty() && !system.summed.contains(key);
   });
-  if (!form || last == states.rend()) refuse(span, "this `CONSERVE`", "it needs a sum with a state that no other has");
-  Formula rest = formulas_.subtract(number(equation.right), form->constant), share = nullptr;
-  for (size_t k = 0; k < states.size(); ++k) {
-    const auto volume = system.volumes.find(states[k]->name);
-    const Formula weight =
-        volume == system.volumes.end() ? form->slopes[k] : formulas_.multiply(form->slopes[k], volume->second);
-    system.summed.insert(states[k]->name);
-    if (states[k] == *last)
-      share = weight;
+  if (last == keys.rend())
+    refuse(span, "this `CONSERVE`", "it needs a state of its own that is no ion's concentration");
+  Formula rest = number(conservation.total), share = formulas_.number(0);
+  for (size_t k = 0; k < keys.size(); ++k) {
+    Formula weight = formulas_.number(conservation.states[k].count);
+    if (system.volumes.contains(keys[k])) weight = formulas_.multiply(weight, system.volumes[keys[k]]);
+    system.summed.insert(keys[k]);
+    if (keys[k] == *last)
+      share = formulas_.add(share, weight);
     else
-      rest = formulas_.subtract(rest, formulas_.multiply(weight, unknowns[k]));
+      rest = formulas_.subtract(rest, formulas_.multiply(weight, variables_[keys[k]].stored));
+    require_shallow(rest, span);
   }
-  require_shallow(system.tied[(*last)->name] = formulas_.divide(rest, share), span);
+  system.tied[*last] = formulas_.divide(rest, share);
+}
+
+std::vector<Formula> Execution::find_roots(std::span<const Formula> residuals, std::span<const Formula> unknowns,
+                                           const std::vector<Formula>& guess, const Name& block) {
+  std::vector<LinearForm> rows;
+  for (const Formula residual : residuals) {
+    if (const auto row = linear_form(formulas_, residual, unknowns)) rows.push_back(*row);
+    count_work(block.span, 1);
+  }
+  const bool is_linear = rows.size() == residuals.size();
+  const auto solution =
+      is_linear ? solve_linear(formulas_, std::move(rows)) : solve_by_newton(formulas_, residuals, unknowns, guess);
+  if (solution) return *solution;
+  if (is_linear) reject(block.span, fmt::format("`{}` has no single solution", block.text));
+  refuse(block.span, fmt::format("this `SOLVE`, as Newton's method does not soon settle on `{}`", block.text),
+         "assign the states' first values in `INITIAL`");
 }
 
 /// `SOLVE` of a `LINEAR` block, or for a steady state.
@@ -192,27 +203,20 @@ void Execution::solve_at_once(const Solve& solve) {
            fmt::format("`{}` has {} equations for {} states", routine.name.text, residuals.size(), states.size()));
   if (unknowns.size() > most_unknowns) exceed(span, fmt::format("at most {} states can be solved for", most_unknowns));
 
-  std::vector<LinearForm> rows;
-  for (const Formula residual : residuals) {
-    const auto row = linear_form(formulas_, residual, unknowns);
-    if (!row)
-      refuse(span, fmt::format("a `SOLVE` of `{}` at once, as it is not linear in its states", routine.name.text),
-             "assign their first values in `INITIAL`");
-    rows.push_back(*row);
-    count_work(span, 1);
-  }
-  const auto solution = solve_linear(formulas_, std::move(rows));
-  if (!solution) reject(span, fmt::format("`{}` has no single solution", routine.name.text));
-
-  // Whatever else the block assigns follows from the solution, as do any states that were not solved for.
-  std::map<Formula, Formula> known;
+  std::map<Formula, Formula> known, others;
   for (const Variable& state : variables_.all)
     if (is_state(state.name)) known[state.stored] = before.at(state.name);
-  std::map<Formula, Formula> others = known;
+  others = known;
+  std::vector<Formula> guess;
+  guess.reserve(unknowns.size());
+  for (const Formula unknown : unknowns) guess.push_back(others.extract(unknown).mapped());
+  for (Formula& residual : residuals) residual = formulas_.substitute(residual, others);
+  const std::vector<Formula> solution = find_roots(residuals, unknowns, guess, solve.routine);
+
+  // Whatever else the block assigns follows from the solution.
   for (size_t k = 0; k < states.size(); ++k) {
-    require_shallow((*solution)[k], span);
-    known[unknowns[k]] = formulas_.substitute((*solution)[k], others);
-    suggest_name(known[unknowns[k]], states[k]->name + "_solved", true);
+    require_shallow(known[unknowns[k]] = solution[k], span);
+    suggest_name(solution[k], states[k]->name + "_solved", true);
   }
   for (auto& [key, value] : values_) {
     if (const auto earlier = before.find(key); is_state(key) || earlier == before.end() || earlier->second != value)

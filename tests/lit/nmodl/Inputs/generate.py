@@ -88,7 +88,9 @@ folder, count = Path(sys.argv[1]), int(sys.argv[2])
 folder.mkdir(exist_ok=True)
 names = [f"generated{seed}" for seed in range(count)]
 lines = [f'import "{name}.mod"' for name in names]
-lines.append(f"neuron Cell {{ compartment soma = sphere(10 um); membrane(v_init = -1.3 mV); insert {', '.join(names)} }}")
+lines.append(
+    f"neuron Cell {{ compartment soma = sphere(10 um); membrane(v_init = -1.3 mV); insert {', '.join(names)} }}"
+)
 lines += ["population cell: Cell[1]", "step 3"]
 for seed, name in enumerate(names):
     text, code = Writer(seed).mechanism(name)

@@ -1,7 +1,7 @@
 NEURON {
   POINT_PROCESS Rising
   NONSPECIFIC_CURRENT i
-  RANGE g
+  RANGE g, rise
 }
 PARAMETER { rise = 1 (ms)  fall = 5 (ms) }
 ASSIGNED { v (mV)  i (nA)  g (uS)  scale }
