@@ -64,7 +64,7 @@ Block collect_changes(Composer& make, GroupId group, Block& body, std::span<Scat
   Block before, after, average;
   for (const VariableId id : model::assigned_variables(model, body)) {
     const model::Variable& variable = model[id];
-    if (variable.role != Role::Param) continue;
+    if (variable.role != Role::Param || variable.varies_by_copy) continue;
     const ExprId shared = model.value_of(id), local = make.local(variable.name, Type::Real, variable.is_time);
     const ExprId change = make.field(group, "change of " + variable.name, Type::Real, variable.is_time);
     locals[shared] = local;

@@ -119,7 +119,9 @@ class Optimiser {
     const Quantity state =
         add_variable(context_, {name_ + " " + binding.label.name.text, binding.label.name.span},
                      learned_.group ? Role::Param : Role::State, signature, learned_.rank, learned_.group);
-    context_.model[context_.model[state.expr].variable()].varies_by_element = learned_.group.has_value();
+    model::Variable& variable = context_.model[context_.model[state.expr].variable()];
+    variable.varies_by_element = learned_.group.has_value();
+    variable.varies_by_copy = learned_.varies_by_copy;
     context_.learning->optimisers.back().states.push_back(context_.model[state.expr].variable());
     ExprId value = as_type(context_, first, signature.type, "this state");
     std::vector<ExprId> shape;

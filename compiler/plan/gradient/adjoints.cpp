@@ -176,8 +176,9 @@ std::vector<Adjoints::Share> Adjoints::shares(ExprId operation, ExprId adjoint, 
       const ExprId factor = slope(operation, operand);
       if (factor == zero) continue;
       ExprId amount = make.apply(Op::Multiply, {adjoint, factor});
-      // In a branch that was not taken, the slope may be infinite, or not exist.
-      if (is_conditional && !model.expressions.constant(factor))
+      // In a branch that was not taken, the slope may be infinite, or not exist. So is that of an exponential that
+      // has overflowed below a fraction bar, as in a saturated logistic.
+      if ((is_conditional || expr.op == Op::Exp || expr.op == Op::Expm1) && !model.expressions.constant(factor))
         amount = make.apply(Op::Select, {make.apply(Op::Equal, {adjoint, zero}), zero, amount});
       // The exponential of minus infinity, as of the time since a spike that never was, is such a branch too.
       result.push_back({operand, amount, is_conditional || expr.op == Op::Exp});
