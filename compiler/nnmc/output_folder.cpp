@@ -1,11 +1,14 @@
 #include "compiler/nnmc/output_folder.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <charconv>
 #include <fstream>
+#include <tuple>
 
 #include "compiler/nnmc/json.h"
 #include "runtime/output/array_file.h"
@@ -43,8 +46,11 @@ std::error_code replace_file(const fs::path& target, const fs::path& draft, std:
                              bool is_executable) {
   std::ofstream file(draft, std::ios::binary);
   std::error_code ignored;
-  if (const fs::file_status old = fs::status(target, ignored); file && fs::is_regular_file(old))
-    fs::permissions(draft, old.permissions() & fs::perms::all, ignored);
+  if (struct stat old = {}; file && stat(target.c_str(), &old) == 0 && S_ISREG(old.st_mode)) {
+    // Only root may give a file away, but any member of its group may keep that.
+    if (chown(draft.c_str(), old.st_uid, old.st_gid) != 0) std::ignore = chown(draft.c_str(), -1, old.st_gid);
+    fs::permissions(draft, static_cast<fs::perms>(old.st_mode) & fs::perms::all, ignored);
+  }
   file << bytes;
   file.close();
   std::error_code cause(file ? 0 : errno, std::generic_category());

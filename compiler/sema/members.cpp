@@ -204,12 +204,19 @@ void Host::resolve_members(bool lets) {
   }
   if (!lets) return;
   for (const std::string& name : block_->names_here()) attempt([&] { look_up(*block_, {name, name_.span}); });
+  const auto settable_in = [&](const Scope* rule) {
+    std::vector<std::string> names;
+    for (const auto& [part, binding] : declared_)
+      if (part->members == rule && (binding->kind == Binding::Param || binding->kind == Binding::State))
+        names.push_back(binding->label.name.text);
+    return names;
+  };
   const auto refuse = [&](const std::string& member, const Given& given, Scope* rule) {
     if (used_.contains(&given)) return;
     if (rule == nullptr) own_member(context_, group_, {member, given.name});
     if (rule != nullptr && rule->find_here(member) == nullptr)
       throw Reported(context_.error(given.name, "unknown-member", "this model has no parameter `{}`", member)
-                         .help(did_you_mean(member, rule->names_here())));
+                         .help(did_you_mean(member, settable_in(rule))));
     if (rule != nullptr) look_up(*rule, {member, given.name});
     context_.error(given.name, "not-assignable",
                    "only a `param` or a `state` can be given a value, once, and `{}` is not one", member);

@@ -71,7 +71,7 @@ class Results(Mapping[str, SpikeTrains | Trace | Result]):
             row = {heading(name, each.unit): each.value for name, each in run._scalars(run.parameters)}
             row |= {name: value for name, value in run._swept_texts() if name != "seed"} | {"seed": run.run.get("seed")}
             for name, each in run._scalars(run.reports):
-                row[heading(f"report {name}" if name in run.parameters else name, each.unit)] = each.value
+                row[run._report_column(name, each.unit)] = each.value
             rows.append(row | ({"status": run.run["status"]} if self.points else {}))
         pandas = require("pandas")
         index = pandas.Index([point.run["point"] for point in self.points], name="point") if self.points else None
@@ -98,8 +98,9 @@ class Results(Mapping[str, SpikeTrains | Trace | Result]):
         """
         if self.points:
             table = self.to_pandas()
-            reports = {name: each.unit for point in self.points for name, each in point._scalars(point.reports)}
-            charts: list[Any] = [_SweepChart(self.points, table, name, reports[name]) for name in names or reports]
+            complete = [point for point in self.points if point.run["status"] == "complete"]
+            reports = {name: each.unit for point in complete for name, each in point._scalars(point.reports)}
+            charts: list[Any] = [_SweepChart(reports[name], complete[0], table, name) for name in names or reports]
         else:
             curves = _find_curves(self._scalars(self.reports))
             arrays = [name for name in self if name not in self.reports or np.ndim(self.reports[name].value) > 0]
@@ -116,6 +117,10 @@ class Results(Mapping[str, SpikeTrains | Trace | Result]):
         for chart, axes in zip(charts, grid[:, 0], strict=True):
             chart.plot(axes)
         return figure
+
+    def _report_column(self, name: str, unit: str) -> str:
+        is_taken = name in ("seed", "status", *self.parameters, *dict(self._swept_texts()))
+        return heading(f"report {name}" if is_taken else name, unit)
 
     def _recordings(self) -> Iterator[SpikeTrains | Trace | Result]:
         return (
@@ -163,10 +168,9 @@ def _find_curves(reports: list[tuple[str, Result]]) -> dict[str, _Curve]:
 class _SweepChart:
     """A line through the mean over seeds, for each combination of the other axes."""
 
-    def __init__(self, points: list[Results], table: Any, name: str, unit: str) -> None:
+    def __init__(self, unit: str, first: Results, table: Any, name: str) -> None:
         self.table = table[table["status"] == "complete"]
-        first = next(point for point in points if point.run["status"] == "complete")
-        self.name, self.column = name, heading(f"report {name}" if name in first.parameters else name, unit)
+        self.name, self.column = name, first._report_column(name, unit)
         units = {name: each.unit for name, each in first._scalars(first.parameters)}
         swept = [text.partition("=")[0].strip() for text in first.run["sweep"]]
         self.axes = [heading(name, units.get(name, "")) for name in swept if name != "seed"] or ["seed"]

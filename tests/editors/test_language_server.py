@@ -221,6 +221,11 @@ def test_an_nmodl_mechanism_is_seen_through_its_translation(editor):
     assert str(editor.check(model)[0].range) == "0:8-0:17"
 
 
+def test_a_network_that_would_take_hours_to_build_does_not_stop_the_server(editor):
+    text = "population a: Lif[500000]\nconnect a -> a.v { where pre.index == post.index + 1; w = 1 mV }\n"
+    assert editor.check(text) == []
+
+
 @pytest.mark.parametrize(
     ("marked", "present", "absent"),
     [

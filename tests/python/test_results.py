@@ -103,6 +103,18 @@ def test_a_sweep(tmp_path):
     plt.close("all")
 
 
+def test_a_report_keeps_its_column_whatever_its_name(tmp_path):
+    text = "param x = 1\nreport status = 2 * x\nreport seed = 7"
+    row = nnm.load(run(tmp_path, text, "--sweep", "x=1,2")).to_pandas().loc[1].to_dict()
+    assert row == {"x": 2, "seed": 1, "report status": 4, "report seed": 7, "status": "complete"}
+
+
+def test_a_sweep_that_failed_everywhere_has_nothing_to_draw(tmp_path):
+    sweep = nnm.load(run(tmp_path, "param x = 1\nreport y = x\nassert x < 0", "--sweep", "x=1,2", status=3))
+    with pytest.raises(nnm.UsageError, match="nothing to draw"):
+        sweep.plot()
+
+
 @pytest.mark.parametrize("format", ["csv", "sonata"])
 def test_recordings_go_on_under_new_names_after_a_restore(tmp_path, format):
     text = """population a: Replay[2] { times = [1, 3] * 1 ms; indices = [0, 1] }

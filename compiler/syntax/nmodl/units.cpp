@@ -88,8 +88,11 @@ struct Product {
   std::vector<ast::UnitFactor> factors;
 };
 
+/// In `ms-1`. NEURON takes it to multiply by 1, and the file's author means a power.
+enum class Minus : uint8_t { Multiplies, NegatesPower };
+
 /// Spaces and `-` multiply, all that follows a `/` divides, and a digit after a name is its power.
-std::optional<Product> split(const std::string& unit) {
+std::optional<Product> split(const std::string& unit, Minus minus) {
   Product product;
   int sign = 1;
   const auto is_letter = [](char each) { return std::isalpha(static_cast<unsigned char>(each)) != 0; };
@@ -99,6 +102,10 @@ std::optional<Product> split(const std::string& unit) {
       const char* start = std::exchange(next, std::find_if_not(next, end, is_letter));
       product.factors.push_back({{std::string(start, next)}, sign});
       if (*next == '^') ++next;
+      if (minus == Minus::NegatesPower && *next == '-' && is_digit(next[1])) {
+        product.factors.back().exponent *= -1;
+        ++next;
+      }
       if (is_digit(*next)) product.factors.back().exponent *= *next++ - '0';
     } else if (is_digit(*next) || *next == '.') {
       double number = 0;
@@ -118,7 +125,7 @@ std::optional<Product> split(const std::string& unit) {
 }  // namespace
 
 double magnitude(const Name& unit) {
-  const auto product = split(unit.text);
+  const auto product = split(unit.text, Minus::Multiplies);
   if (!product || product->number == 0) refuse(unit.span, "this unit", "give the constant as a number");
   double size = product->number;
   for (const auto& [name, exponent] : product->factors) {
@@ -131,7 +138,7 @@ double magnitude(const Name& unit) {
 
 std::string nnm_unit(const std::string& unit, const std::function<bool(const std::string&)>& is_variable) {
   // Files define a molar as `1/liter`.
-  auto product = split(unit == "milli/liter" ? "mM" : unit == "micro/liter" ? "uM" : unit);
+  auto product = split(unit == "milli/liter" ? "mM" : unit == "micro/liter" ? "uM" : unit, Minus::NegatesPower);
   if (!product || product->number != 1) return {};
   std::vector<ast::UnitFactor>& factors = product->factors;
   for (auto& [name, exponent] : factors) {

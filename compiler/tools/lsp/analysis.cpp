@@ -1,6 +1,7 @@
 #include "compiler/tools/lsp/analysis.h"
 
 #include <algorithm>
+#include <future>
 
 #include "compiler/api/deep_stack.h"
 #include "compiler/nnmc/command.h"
@@ -58,19 +59,30 @@ const std::map<std::string, Suggestion>& library_suggestions() {
   return all;
 }
 
+/// A small network can take minutes, as when a `where` tests every pair, and the editor would wait at each key.
+void build_briefly(Compilation& compilation) {
+  static constexpr std::chrono::seconds patience(1);
+  std::atomic<bool> stop = false;
+  const auto simulation = compilation.instantiate({.stop = &stop});
+  std::future<void> timer;
+  // Leaving breaks this promise, which wakes the timer before it is joined.
+  std::promise<void> running;
+  timer = std::async(std::launch::async, [&stop, end = running.get_future()] {
+    stop = end.wait_for(patience) == std::future_status::timeout;
+  });
+  if (simulation->configure().bytes <= most_bytes_to_check) simulation->build();
+}
+
 }  // namespace
 
 Findings::Findings(const Buffer& buffer)
     : compilation(buffer.path, buffer.text,
                   {.embedding = {.imports = buffer.others}, .execution = codegen::Execution::Interpret}) {
   try {
-    if (compilation.lower()) {
-      const auto simulation = compilation.instantiate({});
-      if (simulation->configure().bytes <= most_bytes_to_check) simulation->build();
-    }
+    if (compilation.lower()) build_briefly(compilation);
     errors = compilation.errors();
   } catch (const runtime::Error& error) {
-    errors = {compilation.locate(error)};
+    if (error.cause != runtime::Error::Cause::Interrupted) errors = {compilation.locate(error)};
   } catch (...) {
     const Error::Diagnostic fault = current_error().diagnostics.front();
     errors = {{.kind = fault.kind, .message = fault.message, .advice = fault.help}};
