@@ -32,6 +32,15 @@ std::optional<Segments> segments_meant(const Location& location) {
 
 bool is_ion(CellFacts& cell, const std::string& name) { return cell.local->find_here(name + ".inside") != nullptr; }
 
+/// A channel may have an ion's name. The ion then keeps those of its members that the channel lacks.
+bool is_ions(CellFacts& cell, const std::string& part, const std::string& member) {
+  const auto hides_ion = [&](const Inserted& channel) {
+    return channel.name == part &&
+           (channel.members->find_here(member) != nullptr || cell.local->find_here(part + "." + member) == nullptr);
+  };
+  return is_ion(cell, part) && std::ranges::none_of(cell.channels, hides_ion);
+}
+
 const Inserted& find_channel(Context& context, const CellFacts& cell, const Location& location, Span span) {
   const std::optional<Segments> segments = segments_meant(location);
   const Inserted* found = nullptr;
@@ -75,9 +84,7 @@ std::optional<Found> find_member(Context& context, CellFacts& cell, Location loc
   Found found{.group = cell.nodes, .all = &cell.places.at("all").segments.value()};
   Scope* members = cell.local;
   std::string member = name.text;
-  // A channel may have an ion's name.
-  if (is_ion(cell, location.part) && (std::ranges::count(cell.channels, location.part, &Inserted::name) == 0 ||
-                                      member == "inside" || member == "outside")) {
+  if (is_ions(cell, location.part, member)) {
     member = location.part + "." + member;
   } else if (!location.part.empty()) {
     const Inserted& channel = find_channel(context, cell, location, name.span);
