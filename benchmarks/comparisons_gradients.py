@@ -26,6 +26,11 @@ def run_torch(*arguments: object) -> tuple[Any, float]:
     return timed_json(command, python_on_path() | {"OMP_NUM_THREADS": "1"})
 
 
+def processor_seconds(process: int) -> float:
+    """Return how long a process's first thread has run, which leaves out the turns of other programs."""
+    return int(Path(f"/proc/{process}/schedstat").read_text().split()[0]) / 1e9
+
+
 def time_second_epoch(model: Path, settings: Settings, samples: int, batch_size: int) -> Measurement:
     """Time an example between the lines that end its two epochs, so that loading and compiling do not count."""
     values = {"epochs": 2, "samples": samples, "batch_size": batch_size, "pass_mark": 0}
@@ -34,7 +39,7 @@ def time_second_epoch(model: Path, settings: Settings, samples: int, batch_size:
         command = [settings.nnmc, "run", model, "--json", "--threads", 1, "--precision", settings.precision]
         command += ["--out", Path(scratch) / "out", *(f"--set={name}={value}" for name, value in values.items())]
         with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
-            lines = [(line, time.perf_counter()) for line in run.stderr or ()]
+            lines = [(line, processor_seconds(run.pid)) for line in run.stderr or ()]
             output = run.communicate()[0]
     if run.returncode != 0:
         raise RunError(f"{model.name} ended with status {run.returncode}:\n{output}")

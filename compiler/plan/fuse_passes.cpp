@@ -1,6 +1,7 @@
 #include "compiler/plan/fuse_passes.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
@@ -63,17 +64,17 @@ bool can_join(const model::Model& model, const Access& first, const Access& seco
 bool join_earlier(Composer& make, const model::Statement& statement, Block& earlier) {
   const NeuronPass& pass = *plain_pass(make, statement);
   const Access own = access_of(make, statement).value();
-  for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {
-    const auto access = access_of(make, *other);
+  for (model::Statement& other : std::views::reverse(earlier)) {
+    const auto access = access_of(make, other);
     if (!access) return false;
-    const NeuronPass* first = plain_pass(make, *other);
+    const NeuronPass* first = plain_pass(make, other);
     if (first != nullptr && first->group == pass.group && first->is_exact == pass.is_exact &&
         can_join(make.model, *access, own)) {
       NeuronPass both = *first;
       append(both.body, pass.body);
       both.invariants.insert(both.invariants.end(), pass.invariants.begin(), pass.invariants.end());
       both.is_for_each_copy |= pass.is_for_each_copy;
-      other->node = make.perform(std::move(both)).node;
+      other.node = make.perform(std::move(both)).node;
       return true;
     }
     if (own.conflicts_with(*access)) return false;
