@@ -7,6 +7,7 @@
 #include "compiler/api/deep_stack.h"
 #include "compiler/codegen/ptx.h"
 #include "compiler/kernel/optimise.h"
+#include "compiler/lower/device/device.h"
 #include "compiler/model/print.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/read_file.h"
@@ -72,8 +73,9 @@ bool Compilation::elaborate() {
 bool Compilation::lower() {
   if (!elaborate() || lowered_) return diagnostics_.empty();
   on_deep_stack([&] {
-    plan_ = plan::make_plan(model_.value(), options_.plan, diagnostics_);
     try {
+      if (options_.plan.is_for_device) lower::check_for_device(model_.value());
+      plan_ = plan::make_plan(model_.value(), options_.plan, diagnostics_);
       if (plan_) lowered_ = lower::lower(model_.value(), *plan_, entries_of(interface_), options_.geometry);
     } catch (const lower::NotForDevice& refusal) {
       diagnostics_.error(refusal.span, "not-on-gpu", "a GPU cannot run " + refusal.what)

@@ -168,7 +168,6 @@ void describe_connection(Linker& linker, GroupId id, const std::vector<VariableI
 
 Lowered lower(const model::Model& model, const plan::Plan& plan, std::span<const uint32_t> entries,
               runtime::Geometry geometry) {
-  if (plan.is_for_device) check_for_device(model, plan);
   Linker linker(model, plan);
   runtime::Program& program = linker.program;
   reserve_routines(linker);

@@ -57,9 +57,19 @@ void take_arguments(Writer& out, const model::Procedure& procedure) {
   for (const model::VariableId parameter : procedure.parameters) {
     const Operand operand = out.linker.operand_of(parameter);
     const bool is_real = operand.rank == 0 && operand.type == Operand::Type::Real;
-    out.write(operand.slot, out.argument(position++, is_real ? Type::F64 : Type::I64));
+    const Value value = out.argument(position++, is_real ? Type::F64 : Type::I64);
+    Values extents;
+    for (SlotIndex axis = 0; axis < operand.rank; ++axis) extents.push_back(out.argument(position++, Type::I64));
+    // Each run sends a GPU all the arrays that its steps can name, so none may be on loan.
+    if (operand.rank > 0 && out.linker.plan.is_for_device) {
+      const Value own = out.resize(operand, extents, procedure.span), lent = out.reinterpret(value, Type::Pointer);
+      out.lanes(out.integer(0), Evaluator(out).element_count(extents),
+                [&](Value index) { out.store(own, index, out.load(Type::I64, lent, index)); });
+      continue;
+    }
+    out.write(operand.slot, value);
     for (SlotIndex axis = 0; axis < operand.rank; ++axis)
-      out.write(operand.slot + Operand::extents_offset + axis, out.argument(position++, Type::I64));
+      out.write(operand.slot + Operand::extents_offset + axis, extents[axis]);
   }
 }
 

@@ -9,6 +9,8 @@ namespace {
 
 /// Weights keep this many bits of the largest that their port receives. Sums of up to 8,192 times that are then exact.
 constexpr int weight_bits = 40;
+/// If the smallest would keep fewer than this, none is rounded, and sums depend on their order.
+constexpr int least_weight_bits = 20;
 constexpr int64_t small_ring_elements = 1 << 24;
 constexpr int64_t shortest_piece = 24, most_shares_of_lags = 64;
 
@@ -24,13 +26,6 @@ int64_t choose_reach(const Program& program, const Connection& connection, int64
   return fits && !loses_spikes && !info.weight.is_assigned ? reach : 0;
 }
 
-double rounder_for(double largest_weight) {
-  constexpr int digits = std::numeric_limits<double>::digits;
-  const double rounder =
-      largest_weight > 0 ? std::ldexp(1.5, std::ilogb(largest_weight) - weight_bits + digits - 1) : 0;
-  return std::isfinite(rounder) ? rounder : 0;
-}
-
 /// Gives the size of an element.
 template <class Buffers>
 int64_t send_any(Device& device, const Buffers& buffers, int64_t count, DeviceMemory& memory) {
@@ -43,6 +38,18 @@ int64_t send_any(Device& device, const Buffers& buffers, int64_t count, DeviceMe
 }
 
 }  // namespace
+
+void StaticSynapses::Magnitudes::add(double weight) {
+  if (weight == 0 || std::isinf(weight)) return;
+  least = std::min(least, std::abs(weight));
+  most = std::max(most, std::abs(weight));
+}
+
+double StaticSynapses::Magnitudes::rounder() const {
+  if (most == 0 || least < std::ldexp(most, least_weight_bits - weight_bits)) return 0;
+  const double rounder = std::ldexp(1.5, std::ilogb(most) - weight_bits + std::numeric_limits<double>::digits - 1);
+  return std::isfinite(rounder) ? rounder : 0;
+}
 
 StaticSynapses::StaticSynapses(Machine& machine, const Network& network, Device& device, DeviceState& state,
                                int64_t warps)
@@ -114,18 +121,17 @@ StaticSynapses::Copy StaticSynapses::send_block(const Connection& connection, co
 void StaticSynapses::send_weights(Sent& sent) {
   const SynapseValue& weight = sent.connection.info().weight;
   const double shared = machine_[weight.slot].real;
-  sent.largest_weight = weight.kernel ? 0 : std::abs(shared);
+  sent.weights = {};
+  if (!weight.kernel) sent.weights.add(shared);
   for (Copy& copy : sent.copies) {
     copy.job.weight = sent.connection.shape().is_single ? static_cast<float>(shared) : shared;
     if (!weight.kernel) continue;
     copy.job.weight_bytes = send_any(device_, copy.block.weights, copy.block.size, copy.weights);
     copy.job.weights = copy.weights.data();
     const auto measure = [&](const auto& weights) {
-      double largest = sent.largest_weight;
-      for (const double each : std::span(weights.data(), copy.block.size)) largest = std::max(largest, std::abs(each));
-      return largest;
+      for (const double each : std::span(weights.data(), copy.block.size)) sent.weights.add(each);
     };
-    sent.largest_weight = std::visit(measure, copy.block.weights);
+    std::visit(measure, copy.block.weights);
   }
   are_jobs_stale_ = true;
 }
@@ -138,8 +144,10 @@ void StaticSynapses::begin_run() {
 
 void StaticSynapses::send_jobs(bool have_logs_moved) {
   if (!std::exchange(are_jobs_stale_, false) && !have_logs_moved) return;
-  for (const Sent& sent : sent_) sent.input.largest_weight = 0;
-  for (const Sent& sent : sent_) sent.input.largest_weight = std::max(sent.input.largest_weight, sent.largest_weight);
+  for (const Sent& sent : sent_) sent.input.weights = {};
+  for (const Sent& sent : sent_) {
+    for (const double extreme : {sent.weights.least, sent.weights.most}) sent.input.weights.add(extreme);
+  }
   send_jobs(true, delayed_jobs_, launch_delayed);
   send_jobs(false, undelayed_jobs_, launch_undelayed);
 }
@@ -158,7 +166,7 @@ void StaticSynapses::send_jobs(bool are_delayed, DeviceMemory& memory, LaunchSlo
       job.steps = static_cast<const LoggedStep*>(state_.own(program.logs[sent.log].steps).pointer);
       job.spikes = static_cast<const int32_t*>(state_.own(program.logs[sent.log].spikes).pointer);
       job.reach = are_delayed ? sent.reach : 0;
-      job.rounder = rounder_for(sent.input.largest_weight);
+      job.rounder = sent.input.weights.rounder();
       job.ring_mask = are_delayed ? sent.input.steps - 1 : 0;
       job.ring_stride = sent.input.stride;
       for (int64_t share = 0; share < shares; ++share) {

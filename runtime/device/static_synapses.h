@@ -1,4 +1,6 @@
 #pragma once
+#include <limits>
+
 #include "runtime/device/device_state.h"
 
 namespace nnm::runtime {
@@ -16,9 +18,16 @@ class StaticSynapses {
   void clear(uint32_t population);
 
  private:
+  /// Of the weights that are not 0.
+  struct Magnitudes {
+    double least = std::numeric_limits<double>::infinity(), most = 0;
+
+    void add(double weight);
+    double rounder() const;
+  };
   struct Input {
     int64_t steps = 1, stride = 0;
-    double largest_weight = 0;
+    Magnitudes weights;
     DeviceMemory ring, undelayed;
   };
   /// A block of synapses, and the members of a job that describe it.
@@ -32,7 +41,7 @@ class StaticSynapses {
     Input& input;
     uint32_t log;
     int64_t reach;
-    double largest_weight = 0;
+    Magnitudes weights;
     std::vector<Copy> copies;
   };
 

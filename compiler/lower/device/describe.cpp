@@ -24,7 +24,7 @@ model::Block after_first_step(const model::Model& model) {
 
 }  // namespace
 
-void check_for_device(const model::Model& model, const plan::Plan& plan) {
+void check_for_device(const model::Model& model) {
   if (model.copies) throw NotForDevice{model.copies->span, "`copies`"};
   if (model.is_stepwise) throw NotForDevice{{}, "a model with a `learn` block that takes steps"};
   model::for_each_statement(model::protocol(model), [](const model::Statement& statement) {
@@ -32,14 +32,12 @@ void check_for_device(const model::Model& model, const plan::Plan& plan) {
       throw NotForDevice{statement.span, checkpoint->restores ? "`restore`" : "`save`"};
   });
   const std::vector<model::VariableId> assigned = model::assigned_variables(model, after_first_step(model));
-  for (size_t index = 0; index < model.groups.size(); ++index) {
-    const model::Group& group = model.groups[index];
+  for (const model::Group& group : model.groups) {
     if (group.population() != nullptr && group.population()->asynchronous)
       throw NotForDevice{group.span, "`asynchronous` updates"};
     const model::Connection* connection = group.connection();
     if (connection == nullptr || !std::ranges::binary_search(assigned, connection->delay)) continue;
-    if (connection->target_variable || std::ranges::count(plan.network.queues, static_cast<model::GroupId>(index),
-                                                          &plan::NetworkPlan::Queue::connection) > 0)
+    if (connection->target_variable || !connection->handlers.empty())
       throw NotForDevice{group.span, "synapses whose delays are assigned after the first `run`"};
   }
 }

@@ -7,8 +7,8 @@
 
 namespace nnm::lower {
 
-/// Throws for what can be told from the model alone.
-void check_for_device(const model::Model& model, const plan::Plan& plan);
+/// Throws for what can be told from the model alone. Call it before a plan rewrites the statements.
+void check_for_device(const model::Model& model);
 /// Once the populations, connections, taps and queues are described.
 runtime::DeviceProgram describe_device(Linker& linker, runtime::Geometry geometry);
 /// Once all else is lowered. Gives what each thread runs.

@@ -159,6 +159,28 @@ TEST(Device, TakesDelaysThatAreAssignedBeforeTheFirstRun) {
   expect_as_on_host(std::string(spiking) + "link.delay = link.pre * dt\nrun 8 ms\nreport v = cells.v");
 }
 
+TEST(Device, KeepsAWeightThatIsTinyBesideAnother) {
+  expect_as_on_host(R"(
+      neuron Counter { state total = 0 }
+      population source: RegularSource[1] { period = 2 ms }
+      population counters: Counter[2]
+      connect source -> counters.total { w = if post.index == 0 then 1e6 else 1e-7; delay = 1 ms }
+      run 10 ms
+      report tiny = 1e7 * counters[1].total)");
+}
+
+TEST(Device, SeesTheArraysThatAProcedureIsGiven) {
+  expect_as_on_host(R"(
+      neuron Counter { state r = 0; on step { r += 1 } }
+      population a: Counter[300]
+      proc reach(goal) { run 10 ms until all(a.r >= goal) }
+      reach(range(300) / 50)
+      report first = t
+      run 0.2 ms
+      reach(a.r + 3)
+      report second = t)");
+}
+
 TEST(Device, FailsAsTheHostDoes) {
   const auto message = [](const std::string& text, std::optional<uint64_t> device) -> std::string {
     try {
@@ -185,6 +207,10 @@ TEST(Device, RefusesWhatItCannotRun) {
                            "record middle = median(cells.v)\nrun 1 ms", "record link.w\nrun 1 ms",
                            "record cells.spikes\nrun 1 s until sum(cells.spikes.times) > 9 ms"})
     EXPECT_EQ(error_kind(std::string(spiking) + rest, {.device = 0}), "not-on-gpu") << rest;
+  const char* coded = "connect coded: cells -> cells.v { via Depressing; w = 0.01; delay = 1 ms }\n";
+  EXPECT_EQ(error_kind(spiking + std::string(coded) + "run 1 ms; coded.delay = 2 ms; run 1 ms", {.device = 0}),
+            "not-on-gpu");
+  expect_as_on_host(spiking + std::string(coded) + "coded.delay = 2 ms; run 6 ms; report v = cells.v");
 }
 
 }  // namespace
