@@ -135,6 +135,11 @@ class Exposer {
   bool is_read_by_default(ExprId value) const {
     const auto& expressions = context_.model.expressions;
     if (expressions.contains(value, [](const model::Expr& part) { return part.op == Op::Noise; })) return false;
+    // A parameter that follows an expression has no axis for the copies, though that may differ between them.
+    const auto is_bound = [&](const model::Expr& part) {
+      return part.op == Op::Own && context_.bound_parameters.contains(part.variable());
+    };
+    if (context_.model.copies && expressions.contains(value, is_bound)) return false;
     if (!is_synaptic(value)) return true;
     while (!expressions[value].operands.empty() && is_synaptic(value)) value = expressions[value].operands[0];
     return expressions[value].operands.empty();
