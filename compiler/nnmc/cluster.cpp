@@ -126,7 +126,7 @@ void share_among_ranks(const Model& model, Simulation& simulation) {
   require_one_model(model);
   nnm_simulation& handle = *simulation.handle();
   if (handle.compilation().program().device)
-    throw make_error(NNM_USAGE_ERROR, "unsupported", "one simulation cannot use both a GPU and several ranks",
+    throw make_error(NNM_USAGE_ERROR, "not-on-gpu", "one simulation cannot use both a GPU and several ranks",
                      "leave out `--device cuda`, or run without `mpirun`");
   handle.machine->divide(cluster->division.emplace(plan_division(handle.compilation(), cluster->ranks)));
 }
