@@ -74,6 +74,7 @@ class PopulationPlanner {
       plan_.step = std::move(integration.advance);
     }
     check_fixed_rate();
+    check_threshold_parameters();
     plan_.step.insert(plan_.step.end(), group_.on_step.begin(), group_.on_step.end());
     for (size_t index = 0; index < population_.backgrounds.size(); ++index)
       plan_background(index, network.options.is_for_device);
@@ -111,6 +112,22 @@ class PopulationPlanner {
                                                                  "` must be a number that is not negative"}});
     (model::varies_by_element(model_, *rate) ? plan_.prepare_each : plan_.prepare_shared)
         .push_back({span, std::move(test)});
+  }
+
+  /// Data with gaps give NaN, which would silently keep a neuron from firing. An infinite threshold is meant to.
+  void check_threshold_parameters() {
+    if (!population_.firing || population_.firing->rate) return;
+    for (const VariableId id : model::mentioned_variables(model_, population_.firing->condition)) {
+      const model::Variable& variable = model_[id];
+      if (variable.group != id_ || variable.role != model::Variable::Role::Param || variable.type != Type::Real ||
+          !variable.varies_by_element)
+        continue;
+      model::If test{model_.expressions.apply(Op::Equal, {model_.value_of(id), model_.value_of(id)})};
+      test.if_false.push_back(
+          {group_.span, model::Refuse{"not-finite", "`" + group_.name + "." + variable.name +
+                                                        "` is NaN for some neurons, which could never fire"}});
+      plan_.prepare_each.push_back({group_.span, std::move(test)});
+    }
   }
 
   void add_port(VariableId variable, bool needs_inbox) {
