@@ -34,7 +34,7 @@ def main() -> None:
             for device in DEVICES:
                 options = ["--device", device, "--cpu", arguments.cpu, "-o", str(program), *settings]
                 subprocess.run([arguments.nnmc, "build", ROOT / workload.model, *options], check=True)
-                kit.write(program, f"{workload.name}.{device}")
+                kit.write(program, f"{workload.name}.{device}", zipfile.ZIP_LZMA)
         for library in libraries_of(program):
             kit.write(library, f"lib/{library.name}")
     size = arguments.kit.stat().st_size
