@@ -206,8 +206,6 @@ void separate_copies(Composer& make, const std::function<bool(VariableId)>& is_s
 void spread_over_copies(Network& network) {
   Composer& make = network.make;
   if (!make.model.copies) return;
-  if (network.options.is_for_device)
-    network.diagnostics.error(make.model.copies->span, "not-implemented", "a network with copies cannot run on a GPU");
   separate_copies(make, [](VariableId) { return false; });
   Spreader of_file(network, false), of_plan(network, true);
   of_file.spread(make.model.initialise);

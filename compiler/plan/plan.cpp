@@ -102,16 +102,19 @@ class PopulationPlanner {
            std::ranges::binary_search(model::mentioned_variables(model_, code), variable);
   }
 
+  void require_before_run(ExprId condition, model::Refuse refusal) {
+    model::If test{condition};
+    test.if_false.push_back({group_.span, std::move(refusal)});
+    (model::varies_by_element(model_, condition) ? plan_.prepare_each : plan_.prepare_shared)
+        .push_back({group_.span, std::move(test)});
+  }
+
   /// A rate that swings below zero counts as zero, but one that stays there is a mistake.
   void check_fixed_rate() {
     const auto rate = population_.firing ? population_.firing->rate : std::nullopt;
     if (!rate || model::changes_while_running(model_, *rate)) return;
-    const Span span = group_.span;
-    model::If test{model_.expressions.apply(Op::LessEqual, {model_.expressions.real(0), *rate})};
-    test.if_false.push_back({span, model::Refuse{"bad-rate", "the firing rate of `" + group_.name +
-                                                                 "` must be a number that is not negative"}});
-    (model::varies_by_element(model_, *rate) ? plan_.prepare_each : plan_.prepare_shared)
-        .push_back({span, std::move(test)});
+    require_before_run(model_.expressions.apply(Op::LessEqual, {model_.expressions.real(0), *rate}),
+                       {"bad-rate", "the firing rate of `" + group_.name + "` must be a number that is not negative"});
   }
 
   /// Data with gaps give NaN, which would silently keep a neuron from firing. An infinite threshold is meant to.
@@ -122,11 +125,9 @@ class PopulationPlanner {
       if (variable.group != id_ || variable.role != model::Variable::Role::Param || variable.type != Type::Real ||
           !variable.varies_by_element)
         continue;
-      model::If test{model_.expressions.apply(Op::Equal, {model_.value_of(id), model_.value_of(id)})};
-      test.if_false.push_back(
-          {group_.span, model::Refuse{"not-finite", "`" + group_.name + "." + variable.name +
-                                                        "` is NaN for some neurons, which could never fire"}});
-      plan_.prepare_each.push_back({group_.span, std::move(test)});
+      require_before_run(model_.expressions.apply(Op::Equal, {model_.value_of(id), model_.value_of(id)}),
+                         {"not-finite", "`" + group_.name + "." + variable.name +
+                                            "` is NaN for some neurons, which could never fire"});
     }
   }
 

@@ -36,8 +36,8 @@ class StepLoop {
       out_.write(runtime::step_slot, step_);
       advance_cables(out_, false, step_);
       for_each_neuron([&](uint32_t population, Value neuron) { advance(population, neuron); });
-      for (const runtime::PopulationInfo& info : program_.populations)
-        if (info.replay) count_replayed(info);
+      for (uint32_t population = 0; population < program_.populations.size(); ++population)
+        if (const auto& replay = program_.populations[population].replay) count_replayed(population, *replay);
       deliver_undelayed();
       if (program_.after_step) call(out_, *program_.after_step);
       for (uint32_t recording = 0; recording < program_.recordings.size(); ++recording)
@@ -113,9 +113,8 @@ class StepLoop {
   }
 
   /// The host has put its spikes in the log.
-  void count_replayed(const runtime::PopulationInfo& info) {
-    const Fired fired = fired_at(out_, device_.logs[&info - program_.populations.data()], step_);
-    const runtime::PopulationInfo::Replay& replay = info.replay.value();
+  void count_replayed(uint32_t population, const runtime::PopulationInfo::Replay& replay) {
+    const Fired fired = fired_at(out_, device_.logs[population], step_);
     kernel::spread(out_, fired.count, Team::Thread, [&](Value place) {
       const Value neuron = out_.convert(out_.load(Type::I32, fired.neurons, place), Type::I64);
       kernel::fetch_add(out_.apply(Op::Offset, {out_.field(replay.spike_count), neuron * int64_t{sizeof(int64_t)}}),
