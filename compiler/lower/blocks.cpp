@@ -1,5 +1,6 @@
 #include "compiler/lower/blocks.h"
 
+#include "compiler/model/precision.h"
 #include "compiler/model/traverse.h"
 
 namespace nnm::lower {
@@ -8,9 +9,12 @@ using kernel::Type;
 
 namespace {
 
-bool only_checks(const model::Block& block) {
+/// Whether it only checks values, or makes good their rounding (`plan/rounding.h`).
+bool is_seldom_run(const model::Model& model, const model::Block& block) {
   bool has_effect = false;
   model::for_each_statement(block, [&](const model::Statement& each) {
+    const auto* assign = std::get_if<model::Assign>(&each.node);
+    if (assign != nullptr && model::bits_of(model[assign->value]) == 32) return;
     has_effect |= !std::holds_alternative<model::If>(each.node) && !std::holds_alternative<model::Refuse>(each.node);
   });
   return !has_effect;
@@ -49,7 +53,7 @@ void BlockWriter::run_if(const model::If& branch) {
     if (body->empty()) continue;
     values.when(
         body == &branch.if_true ? condition : !condition, [&] { run(*body); },
-        only_checks(*body) ? kernel::rarely_taken : 0);
+        is_seldom_run(model, *body) ? kernel::rarely_taken : 0);
     after_join();
   }
   --depth_;

@@ -2,6 +2,7 @@
 
 #include "compiler/kernel/maths.h"
 #include "compiler/lower/evaluator.h"
+#include "compiler/model/precision.h"
 
 namespace nnm::lower {
 
@@ -142,6 +143,7 @@ Value Evaluator::arithmetic(const model::Expr& expr, Values operands) {
       out.require(!equal(b, 0), span_of(expr), "division-by-zero", "a whole number is divided by zero");
       return expr.op == Op::Modulo ? modulo(a, b) : floor_divide(a, b);
     case Op::Convert:
+      if (const int bits = model::bits_of(expr)) return out.as(a, bits == 32 ? Type::F32 : Type::F64);
       // An index fits 32 bits, from which processors convert far faster.
       if (model[expr.operands[0]].op == Op::Pre || model[expr.operands[0]].op == Op::Post)
         return out.convert(out.convert(a, Type::I32), value_type(expr.type));

@@ -1,5 +1,7 @@
 #include "compiler/lower/traits.h"
 
+#include "compiler/model/precision.h"
+
 namespace nnm::lower {
 
 using model::Op;
@@ -39,7 +41,9 @@ Traits TraitTable::operator[](model::ExprId id) {
     case Op::Post: traits.is_open = true; break;
     case Op::Read: traits.is_open = model_[expr.variable()].role == model::Variable::Role::Local; break;
     case Op::Time: traits.is_clocked = true; break;
-    case Op::Convert: traits.is_clocked = model_[expr.operands[0]].type == model::Type::Int; break;
+    case Op::Convert:
+      traits.is_clocked = model_[expr.operands[0]].type == model::Type::Int || model::bits_of(expr) == 64;
+      break;
     case Op::Draw: traits.is_open = traits.needs_guard = true; break;
     case Op::FloorDivide:
     case Op::Modulo: traits.needs_guard |= expr.type == model::Type::Int; break;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/model/precision.h"
+
 namespace nnm::model {
 namespace {
 
@@ -107,7 +109,7 @@ std::optional<ExprId> fold_identity(Expressions& pool, const Expr& expr) {
       if (pool[operands[0]].op == expr.op) return pool[operands[0]].operands[0];
       break;
     case Op::Convert:
-      if (pool[operands[0]].type == expr.type) return operands[0];
+      if (pool[operands[0]].type == expr.type && bits_of(expr) == 0) return operands[0];
       break;
     case Op::Power:
       if (const auto exponent = pool.constant(operands[1])) return expand_power(pool, operands[0], *exponent);

@@ -7,6 +7,7 @@
 #include "compiler/plan/cables.h"
 #include "compiler/plan/hoist_arrays.h"
 #include "compiler/plan/network.h"
+#include "compiler/plan/rounding.h"
 #include "compiler/plan/safeguards.h"
 #include "compiler/plan/solving.h"
 
@@ -236,7 +237,7 @@ void hoist_from_connections(model::Model& model) {
 std::optional<Plan> make_plan(model::Model& model, const Options& options, Diagnostics& diagnostics) {
   solve::remove_singularities(model);
   drop_unread_ion_currents(model);
-  if (options.precision == Precision::F32) widen_slow_states(model);
+  if (options.precision == Precision::F32) protect_slow_variables(model);
   refuse_repeated_spikes(model);
   Plan plan{.precision = options.precision, .is_for_device = options.is_for_device};
   Network network(model, plan, options, diagnostics);

@@ -3,58 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/solve/checks.h"
+#include "compiler/solve/slope.h"
 
 namespace nnm::plan {
 namespace {
 
 /// In time constants of a junction. At this, nine tenths of a difference are left after a step, with the other sign.
 constexpr int longest_coupled_step = 3;
-
-ExprId slope_of(model::Model& model, ExprId expr, VariableId variable) {
-  const solve::Term leaf(model.expressions, model.value_of(variable));
-  return solve::LinearForms({leaf}).slope({model.expressions, expr}, 0).id();
-}
-
-/// The first values that are plain numbers. A setting of the file is not one, so that code is the same for any value.
-class FirstValues {
- public:
-  explicit FirstValues(model::Model& model) : model_(model) {
-    for (const model::Statement& statement : model.settings)
-      if (const auto* clock = std::get_if<model::SetClock>(&statement.node)) dt_ = clock->dt;
-    for (const model::Statement& statement : model.initialise) {
-      if (const auto* assign = std::get_if<model::Assign>(&statement.node)) {
-        const model::Expr& value = model[assign->value];
-        note(model::assigned_variable(model, assign->target), value.op == Op::Over ? value.operands[0] : assign->value);
-      } else if (const auto* connect = std::get_if<model::Connect>(&statement.node)) {
-        for (const auto& [variable, value] : model[connect->group].connection()->first_values) note(variable, value);
-      }
-    }
-  }
-
-  std::optional<double> operator()(ExprId root) {
-    return model_.expressions.constant(model::Rewriter(model_, [&](ExprId id) -> std::optional<ExprId> {
-      if (model_[id].op == Op::Dt) return dt_;
-      const auto found = model_[id].op == Op::Own ? known_.find(model_[id].variable()) : known_.end();
-      return found != known_.end() ? std::optional(found->second) : std::nullopt;
-    })(root));
-  }
-
- private:
-  void note(VariableId variable, ExprId value) {
-    const auto number = model_[variable].type == Type::Real ? (*this)(value) : std::nullopt;
-    known_.erase(variable);
-    if (number) known_.emplace(variable, model_.expressions.real(*number));
-  }
-
-  model::Model& model_;
-  std::optional<ExprId> dt_;
-  std::map<VariableId, ExprId> known_;
-};
 
 /// Whether a neuron's spike, or code that could follow it, changes a variable directly.
 std::set<VariableId> changed_by_spikes(const model::Model& model, GroupId id) {
@@ -85,42 +43,12 @@ std::optional<ExprId> tightness(Composer& make, const Coupling& coupling) {
   if (state.op != Op::Own) return std::nullopt;
   const auto equation = std::ranges::find(model[id].equations, state.variable(), &model::Equation::variable);
   if (equation == model[id].equations.end()) return std::nullopt;
-  const ExprId gain = slope_of(model, equation->derivative, coupling.input);
+  const ExprId gain = solve::slope_of(model, equation->derivative, coupling.input);
   if (model::changes_while_running(model, gain)) return std::nullopt;
   return make.over(id, make.apply(Op::Multiply, {pull, gain}));
 }
 
 }  // namespace
-
-void widen_slow_states(model::Model& model) {
-  model::Expressions& pool = model.expressions;
-  FirstValues first_value(model);
-  const auto is_slow = [&](ExprId rate, ExprId duration, bool if_unknown) {
-    const auto share = pool.constant(rate) == 0.0 ? 0 : first_value(pool.apply(Op::Multiply, {rate, duration}));
-    return share ? std::abs(*share) < solve::least_narrow_share : if_unknown;
-  };
-  for (const model::Group& group : model.groups) {
-    std::map<VariableId, bool> decays;
-    for (const auto& [variable, derivative, span] : group.equations)
-      decays[variable] = !is_slow(slope_of(model, derivative, variable), pool.intern({.op = Op::Dt}), false);
-    // What a synapse's handler changes is what 32 bits are chosen for.
-    if (group.population() != nullptr)
-      model::for_each_statement(group.on_step, [&](const model::Statement& statement) {
-        const auto* assign = std::get_if<model::Assign>(&statement.node);
-        if (assign == nullptr || model[assign->target].op != Op::Own || model[assign->target].type != Type::Real)
-          return;
-        const VariableId variable = model[assign->target].variable();
-        const ExprId lost = pool.apply(Op::Subtract, {pool.real(1), slope_of(model, assign->value, variable)});
-        // Only an equation's rate is checked again once it is known.
-        decays[variable] |= !is_slow(lost, pool.real(1), true);
-      });
-    for (const auto& [variable, is_fast] : decays) model[variable].is_time |= !is_fast;
-  }
-  // The runtime stores weights as it does their target.
-  for (const model::Group& group : model.groups)
-    if (const model::Connection* connection = group.connection(); connection != nullptr && connection->target_variable)
-      model[connection->weight].is_time |= model[*connection->target_variable].is_time;
-}
 
 void refuse_repeated_spikes(model::Model& model) {
   model::Expressions& pool = model.expressions;

@@ -4,10 +4,6 @@
 
 namespace nnm::plan {
 
-/// For a run at 32 bits: keeps 64 for each state that does not decay by itself, or that does so too slowly for 32 at
-/// the first values written for it.
-void widen_slow_states(model::Model& model);
-
 /// Stops the run if a neuron fires in two steps running, when nothing that its spike does could end its condition.
 void refuse_repeated_spikes(model::Model& model);
 

@@ -61,6 +61,7 @@ void Synapses::choose_deferral() {
     const model::Expr& expr = model_[id];
     std::optional<ExprId> value;
     if (expr.op == Op::Over) return id;
+    if (id == make_.now()) return deferral.step;
     if (expr.op == Op::Time || expr.op == Op::Step) value = id;
     if (expr.op == Op::Own && end(Side::Post).fields.contains(expr.variable()))
       value = end(Side::Post).fields[expr.variable()];
