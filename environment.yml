@@ -17,6 +17,7 @@ dependencies:
   - lit
   - libxml2-devel
   - zlib
+  - libdeflate
   - zstd
   - antlr
   - antlr-cpp-runtime

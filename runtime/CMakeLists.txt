@@ -1,5 +1,9 @@
 find_package(ZLIB REQUIRED)
-nnm_library(runtime . Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# It is small, so the static one is best: programs that NNM builds then need no further library.
+find_library(NNM_DEFLATE_LIBRARY NAMES libdeflate.a deflate NAMES_PER_DIR REQUIRED)
+find_path(NNM_DEFLATE_HEADERS libdeflate.h REQUIRED)
+nnm_library(runtime . Threads::Threads ZLIB::ZLIB ${NNM_DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(nnm_runtime SYSTEM PRIVATE ${NNM_DEFLATE_HEADERS})
 file(GLOB eigen_users CONFIGURE_DEPENDS functions/eigen_*.cpp)
 get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS "-isystem;${eigen_headers}")

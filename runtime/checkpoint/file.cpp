@@ -2,15 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <random>
+#include <utility>
 
+#include "runtime/checkpoint/part.h"
 #include "runtime/formats/input_file.h"
 #include "runtime/support/huge_pages.h"
 
@@ -21,7 +24,10 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view signature = "\x89NNM\r\n\x1A\n";
 constexpr uint32_t version = 1;
-constexpr size_t values_at_once = 8192;
+/// Few enough to stay in the cache from their check to their copy, and enough to pass the streams' buffers by.
+constexpr size_t values_at_once = 32768;
+/// The file's number for `Spread::Synapses` in a record by source.
+constexpr auto synapses_by_source = Spread{6};
 
 /// It has a check of its own, so that a damaged length is never believed.
 struct Head {
@@ -45,7 +51,7 @@ void with_type(Record::Type type, Use use) {
 }
 
 uint32_t extend_checksum(uint32_t checksum, const void* data, size_t bytes) {
-  return bytes == 0 ? checksum : crc32_z(checksum, static_cast<const Bytef*>(data), bytes);
+  return bytes == 0 ? checksum : libdeflate_crc32(checksum, data, bytes);
 }
 
 std::string system_reason() { return std::generic_category().message(errno); }
@@ -80,32 +86,24 @@ class FileReader {
   std::string begin_record() {
     read(&head_, sizeof head_);
     check();
-    if (head_.type > Record::Type::Byte || head_.spread > Spread::Synapses) refuse_damage();
+    if (head_.type > Record::Type::Byte || head_.spread > synapses_by_source) refuse_damage();
+    if (head_.spread == synapses_by_source && head_.rank != 1) refuse_damage();
     require_bytes(head_.name_bytes);
     std::string name(head_.name_bytes, ' ');
     read(name.data(), name.size());
     return name;
   }
 
-  Record finish_record(const Parts::mapped_type* wanted = nullptr) {
-    Record record{head_.type, head_.spread, std::vector<int64_t>(head_.rank)};
+  Record finish_record(const Part* own = nullptr) {
+    Record record{head_.type, std::min(head_.spread, Spread::Synapses), std::vector<int64_t>(head_.rank)};
+    record.is_by_source = head_.spread == synapses_by_source;
     read(record.shape.data(), record.shape.size() * sizeof(int64_t));
-    uint64_t begin = 0, end = head_.count;
-    if (wanted != nullptr && head_.spread == Spread::Synapses && head_.rank == 1 && wanted->second <= end) {
-      std::tie(begin, end) = *wanted;
-      record.first = begin;
-    }
-    with_type(head_.type, [&]<class Stored>(Stored, auto member) {
-      require_bytes(static_cast<double>(head_.count) * sizeof(Stored));
-      reserve_in_huge_pages(record.values, end - begin);
-      std::vector<Stored> part;
-      for (uint64_t done = 0; done < head_.count; done += part.size()) {
-        part.resize(std::min(values_at_once, head_.count - done));
-        read(part.data(), part.size() * sizeof(Stored));
-        for (uint64_t place = std::max(begin, done); place < std::min(end, done + part.size()); ++place)
-          record.values.emplace_back().*member = part[place - done];
-      }
-    });
+    record.is_part = own != nullptr && record.spread == Spread::Synapses && head_.rank == 1 &&
+                     std::cmp_equal(head_.count, own->synapses) && (!record.is_by_source || own->runs);
+    const Range all{0, static_cast<int64_t>(head_.count)};
+    std::span runs(record.is_part ? &own->places : &all, 1);
+    if (record.is_part && record.is_by_source) runs = own->runs.value();
+    with_type(head_.type, [&]<class Stored>(Stored, auto member) { read_values<Stored>(runs, record.values, member); });
     check();
     double count = 1;
     for (const int64_t extent : record.shape) count *= extent < 0 ? NAN : static_cast<double>(extent);
@@ -122,6 +120,31 @@ class FileReader {
   }
 
  private:
+  /// Reads all of a record's values, and keeps those in `runs`.
+  template <class Stored>
+  void read_values(std::span<const Range> runs, List<Slot>& values, auto member) {
+    require_bytes(static_cast<double>(head_.count) * sizeof(Stored));
+    reserve_in_huge_pages(
+        values, std::transform_reduce(runs.begin(), runs.end(), int64_t{0}, std::plus(), std::mem_fn(&Range::size)));
+    std::vector<Stored> part(std::min<uint64_t>(values_at_once, head_.count));
+    int64_t done = 0;
+    const auto read_until = [&](int64_t end, bool keeps) {
+      for (int64_t count = 0; done < end; done += count) {
+        count = std::min(std::ssize(part), end - done);
+        if (keeps) values.resize(values.size() + count);
+        const std::span<Slot> kept = std::span(values).last(keeps ? count : 0);
+        const bool is_ready = keeps && sizeof(Stored) == sizeof(Slot);
+        read(is_ready ? static_cast<void*>(kept.data()) : part.data(), count * sizeof(Stored));
+        for (size_t index = 0; !is_ready && index < kept.size(); ++index) kept[index].*member = part[index];
+      }
+    };
+    for (const Range run : runs) {
+      read_until(run.begin, false);
+      read_until(run.end, true);
+    }
+    read_until(static_cast<int64_t>(head_.count), false);
+  }
+
   void require_bytes(double bytes) const {
     if (bytes > file_.most_bytes_left()) file_.refuse("the checkpoint is cut short");
   }
@@ -196,14 +219,30 @@ FileWriter::~FileWriter() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void FileWriter::add(std::string_view name, const Record& record) {
-  if (!file_) return;
-  const Head head{static_cast<uint32_t>(name.size()), record.type, record.spread,
-                  static_cast<uint16_t>(record.shape.size()), record.values.size()};
+void FileWriter::begin_record(std::string_view name, const Record& record, uint64_t count) {
+  const Head head{static_cast<uint32_t>(name.size()), record.type,
+                  record.is_by_source ? synapses_by_source : record.spread, static_cast<uint16_t>(record.shape.size()),
+                  count};
   write(&head, sizeof head);
   write_check();
   write(name.data(), name.size());
   write(record.shape.data(), record.shape.size() * sizeof(int64_t));
+}
+
+void FileWriter::add(std::string_view name, const Record& record, const void* stored) {
+  if (!file_) return;
+  const auto count = static_cast<size_t>(record.shape.at(0));
+  begin_record(name, record, count);
+  with_type(record.type, [&]<class Stored>(Stored, auto /*member*/) {
+    for (size_t done = 0; done < count; done += values_at_once)
+      write(static_cast<const Stored*>(stored) + done, std::min(values_at_once, count - done) * sizeof(Stored));
+  });
+  write_check();
+}
+
+void FileWriter::add(std::string_view name, const Record& record) {
+  if (!file_) return;
+  begin_record(name, record, record.values.size());
   with_type(record.type, [&]<class Stored>(Stored, auto member) {
     std::vector<Stored> part;
     for (size_t done = 0; done < record.values.size(); done += part.size()) {
@@ -252,7 +291,7 @@ Records read_file(const std::filesystem::path& path, const std::function<bool(st
   for (std::string name; !(name = reader.begin_record()).empty();) {
     if (is_wanted && !is_wanted(name)) return records;
     const auto part = parts.find(name);
-    if (!records.emplace(name, reader.finish_record(part != parts.end() ? &part->second : nullptr)).second)
+    if (!records.emplace(name, reader.finish_record(part != parts.end() ? part->second : nullptr)).second)
       reader.refuse_damage();
   }
   reader.finish_record();

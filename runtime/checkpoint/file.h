@@ -17,10 +17,12 @@ struct Record {
   Spread spread = Spread::Whole;
   std::vector<int64_t> shape;
   List<Slot> values;
-  /// If present, it has one axis, and `values` holds only a rank's part of that, from this place on.
-  std::optional<int64_t> first;
+  /// For `Synapses`: whether they are in the order of source_order.h, and not in that which users see.
+  bool is_by_source = false;
+  /// If so, it has one axis, and `values` holds only those of this rank's synapses.
+  bool is_part = false;
 
-  int64_t size() const { return first ? shape[0] : std::ssize(values); }
+  int64_t size() const { return is_part ? shape[0] : std::ssize(values); }
   bool is_real() const { return type == Type::Real || type == Type::Single; }
 };
 
@@ -40,9 +42,12 @@ class FileWriter {
   ~FileWriter();
 
   void add(std::string_view name, const Record& record);
+  /// A record of one axis whose values are not its own, but lie at `stored` just as the file will hold them.
+  void add(std::string_view name, const Record& record, const void* stored);
   void commit();
 
  private:
+  void begin_record(std::string_view name, const Record& record, uint64_t count);
   void write(const void* data, size_t bytes);
   void write_unchecked(const void* data, size_t bytes);
   void write_check();
@@ -55,8 +60,9 @@ class FileWriter {
 
 using Records = std::map<std::string, Record, std::less<>>;
 
-/// For records with a value for each synapse, by name: the first place to keep, and the one after the last.
-using Parts = std::map<std::string, std::pair<uint64_t, uint64_t>, std::less<>>;
+struct Part;
+/// For records with a value for each synapse, by name: what this rank keeps.
+using Parts = std::map<std::string, const Part*, std::less<>>;
 
 /// Reads and checks the whole file, or only as far as the first record that `is_wanted` turns down.
 Records read_file(const std::filesystem::path& path, const std::function<bool(std::string_view)>& is_wanted = {},

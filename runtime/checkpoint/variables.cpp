@@ -1,8 +1,12 @@
 #include "runtime/checkpoint/variables.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
+#include "runtime/checkpoint/source_order.h"
 #include "runtime/output/text.h"
+#include "runtime/ranks/ranks.h"
 #include "runtime/storage/field_view.h"
 #include "runtime/support/first_failure.h"
 #include "runtime/support/huge_pages.h"
@@ -35,9 +39,9 @@ Field as_field(const Operand& value) {
   return {value.slot, static_cast<uint8_t>(value.is_single ? sizeof(float) : sizeof(Slot))};
 }
 
-/// Where a record has the value for a place.
-const Slot* value_at(const Record& record, int64_t place) {
-  return record.values.data() + (place - record.first.value_or(0));
+/// Where a record has the values of this rank's synapses, if it is of a connection's.
+const Slot* own_values(const Record& record, const Connection* connection) {
+  return record.values.data() + (connection == nullptr || record.is_part ? 0 : connection->places().begin);
 }
 
 /// Which of its two values a connection without tables holds in a variable.
@@ -55,37 +59,60 @@ int64_t Variables::count(const StoredVariable& variable, Spread spread) const {
   return network_.sizes()[(spread == Spread::Sources ? connection.info().source : connection.info().target).population];
 }
 
-Record Variables::filled(const StoredVariable& variable, Slot value) const {
-  Record record{type_of(variable.value), variable.spread};
+const Connection* Variables::synapses_of(const StoredVariable& variable) const {
+  return variable.spread == Spread::Synapses ? &network_.connection(variable.group) : nullptr;
+}
+
+bool Variables::is_by_source(const StoredVariable& variable) const {
+  const Connection* const connection = synapses_of(variable);
+  return connection != nullptr && is_stored_by_source(*connection);
+}
+
+const Part& Variables::part_of(uint32_t connection) {
+  const Connection& synapses = network_.connection(connection);
+  const auto [part, is_new] = parts_.try_emplace(connection, Part{synapses.size(), synapses.places()});
+  if (is_new && is_stored_by_source(synapses)) part->second.runs = own_runs(machine_, synapses);
+  return part->second;
+}
+
+Record Variables::filled(const StoredVariable& variable, Slot value, bool by_source) const {
+  Record record{.type = type_of(variable.value), .spread = variable.spread, .is_by_source = by_source};
   int64_t size = count(variable, variable.spread);
   if (variable.spread > Spread::Shared) record.shape = {size};
-  if (variable.spread == Spread::Synapses) {
-    if (const Connection& connection = network_.connection(variable.group); connection.is_divided()) {
-      record.first = connection.places().begin;
-      size = connection.places().size();
-    }
+  if (const Connection* connection = synapses_of(variable); connection != nullptr && connection->is_divided()) {
+    record.is_part = true;
+    size = by_source ? connection->tables().size() : connection->places().size();
   }
   reserve_in_huge_pages(record.values, size);
   record.values.assign(size, value);
   return record;
 }
 
-Record Variables::whole(const StoredVariable& variable, Record record) const {
-  if (!record.first) return record;
+Record Variables::whole(const StoredVariable& variable, Record record) {
+  if (!record.is_part) return record;
+  const Part& part = part_of(variable.group);
   List<Slot> values(record.size());
-  std::ranges::copy(record.values, values.begin() + *record.first);
+  if (record.is_by_source) {
+    List<Ranks::Piece> pieces;
+    for (const Slot* next = record.values.data(); const Range run : part.runs.value()) {
+      std::copy_n(std::exchange(next, next + run.size()), run.size(), &values[run.begin]);
+      pieces.push_back({0, run.begin * sizeof(Slot), run.size() * sizeof(Slot)});
+    }
+    machine_.ranks()->spread(Topic::Synapses, std::array{std::as_writable_bytes(std::span(values))}, pieces);
+  } else {
+    std::ranges::copy(record.values, values.begin() + part.places.begin);
+    network_.connection(variable.group).complete(values.data());
+  }
   record.values = std::move(values);
-  record.first.reset();
-  network_.connection(variable.group).complete(record.values.data());
+  record.is_part = false;
   return record;
 }
 
-Parts Variables::own_parts() const {
+Parts Variables::own_parts() {
   Parts parts;
   const auto add = [&](const std::string& name, const StoredVariable& variable) {
-    if (variable.spread != Spread::Synapses) return;
-    if (const Connection& connection = network_.connection(variable.group); connection.is_divided())
-      parts[name] = {connection.places().begin, connection.places().end};
+    if (const Connection* connection = synapses_of(variable); connection != nullptr && connection->is_divided())
+      parts[name] = &part_of(variable.group);
   };
   for (const StoredVariable& variable : info_.variables) {
     add(record_name(variable), variable);
@@ -95,15 +122,15 @@ Parts Variables::own_parts() const {
   return parts;
 }
 
-Record Variables::read(const StoredVariable& variable) const {
+Record Variables::read(const StoredVariable& variable, bool by_source) const {
   machine_.poll();
   if (variable.spread <= Spread::Shared) {
     const std::span<const Slot> values = machine_.elements(variable.value);
     return {type_of(variable.value), variable.spread, machine_.shape(variable.value), {values.begin(), values.end()}};
   }
-  Record record = filled(variable, {.integer = 0});
+  Record record = filled(variable, {.integer = 0}, by_source);
   const FieldView field(machine_, as_field(variable.value));
-  if (variable.spread != Spread::Synapses) {
+  if (variable.spread != Spread::Synapses || by_source) {
     for (int64_t index = 0; index < std::ssize(record.values); ++index) record.values[index] = field.get(index);
   } else if (const Connection& connection = network_.connection(variable.group); connection.info().tables) {
     connection.read(as_field(variable.value), record.values.data());
@@ -120,13 +147,12 @@ void Variables::write(const StoredVariable& variable, const Record& record) {
     return;
   }
   const FieldView field(machine_, as_field(variable.value));
-  if (variable.spread != Spread::Synapses) {
+  if (variable.spread != Spread::Synapses || record.is_by_source) {
     for (int64_t index = 0; index < std::ssize(record.values); ++index) field.set(index, record.values[index]);
   } else if (Connection& connection = network_.connection(variable.group); connection.info().tables) {
-    connection.write(as_field(variable.value), value_at(record, connection.places().begin));
+    connection.write(as_field(variable.value), own_values(record, &connection));
   } else {
-    connection.write(field_of(connection, variable),
-                     reinterpret_cast<const double*>(value_at(record, connection.places().begin)),
+    connection.write(field_of(connection, variable), reinterpret_cast<const double*>(own_values(record, &connection)),
                      connection.info().site);
   }
 }
@@ -141,6 +167,17 @@ void Variables::write_array(const Operand& array, const Record& record) {
     machine_[array.slot + Operand::extents_offset + axis].integer = record.shape[axis];
 }
 
+void Variables::save_present(FileWriter& file, const StoredVariable& variable) {
+  if (is_by_source(variable) && !synapses_of(variable)->is_divided() && !variable.usual) {
+    machine_.poll();
+    const Record head{type_of(variable.value), variable.spread, {count(variable, variable.spread)}, {}, true};
+    return file.add(record_name(variable), head, machine_[variable.value.slot].pointer);
+  }
+  const Record record = whole(variable, read(variable));
+  if (!variable.usual || !all_are(record, slot_of(variable.value, *variable.usual)))
+    file.add(record_name(variable), record);
+}
+
 void Variables::save(FileWriter& file) {
   if (info_.settle) machine_.call(*info_.settle);
   // The present values suit any model. To go on with the same rounding takes those of the last update.
@@ -148,7 +185,7 @@ void Variables::save(FileWriter& file) {
   for (const LazyVariables& lazy : info_.lazy) {
     const auto keep = [&](const std::string& kind, const StoredVariable& variable) {
       const Record& own = earlier.emplace_back(&variable, read(variable)).second;
-      own.first ? file.add(kind + variable.name, whole(variable, own)) : file.add(kind + variable.name, own);
+      own.is_part ? file.add(kind + variable.name, whole(variable, own)) : file.add(kind + variable.name, own);
     };
     keep(prefix::updated, lazy.updated);
     for (const uint32_t variable : lazy.variables) keep(prefix::earlier, info_.variables[variable]);
@@ -156,11 +193,7 @@ void Variables::save(FileWriter& file) {
   FirstFailure failure;
   failure.attempt([&] {
     if (info_.catch_up) machine_.call(*info_.catch_up);
-    for (const StoredVariable& variable : info_.variables) {
-      const Record record = whole(variable, read(variable));
-      if (!variable.usual || !all_are(record, slot_of(variable.value, *variable.usual)))
-        file.add(record_name(variable), record);
-    }
+    for (const StoredVariable& variable : info_.variables) save_present(file, variable);
   });
   for (const auto& [variable, record] : earlier) write(*variable, record);
   failure.rethrow();
@@ -224,10 +257,13 @@ Record Variables::fit(const Contents& contents, const StoredVariable& variable, 
     if (record.values.empty()) return read(variable);
     if (!all_are(record, record.values[0])) refuse_spread();
     record.values.resize(1);
+    record.is_by_source = false;
     return record;
   }
   if (record.spread != Spread::Shared && is_of_synapses(record.spread) != is_of_synapses(spread)) refuse_kind();
   if (record.size() != count(variable, record.spread)) contents.refuse_record(variable.name);
+  if (record.is_by_source && !is_by_source(variable))
+    record = in_users_order(std::move(record), ends(variable, Spread::Sources), ends(variable, Spread::Targets));
   if (record.spread == spread) return record;
   if (record.spread == Spread::Shared) {
     Record each = filled(variable, record.values[0]);
@@ -249,10 +285,10 @@ bool Variables::check_constant(const Contents& contents, const StoredVariable& v
   if (!is_setting && variable.kind != Kind::Structural) return true;
   // Another machine or release may round differently, as single precision does.
   const double tolerance = record.type == Record::Type::Single || variable.value.is_single ? 1e-6 : 1e-12;
-  const Record own = read(variable);
+  const Record own = read(variable, record.is_by_source);
   for (int64_t index = 0; index < std::ssize(own.values); ++index) {
     const auto number = [&](const Record& from) {
-      const Slot value = *value_at(from, own.first.value_or(0) + index);
+      const Slot value = own_values(from, synapses_of(variable))[index];
       return from.is_real() ? value.real : static_cast<double>(value.integer);
     };
     const double saved = number(record), here = number(own);

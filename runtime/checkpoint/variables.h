@@ -2,6 +2,7 @@
 #pragma once
 #include "runtime/arrays.h"
 #include "runtime/checkpoint/contents.h"
+#include "runtime/checkpoint/part.h"
 #include "runtime/network.h"
 
 namespace nnm::runtime::checkpoint {
@@ -13,20 +14,32 @@ class Variables {
 
   void save(FileWriter& file);
   /// What this rank needs of the records of synapses that are divided.
-  Parts own_parts() const;
+  Parts own_parts();
   /// Takes its records, and refuses them unless they fit. Changes nothing.
   void prepare(Contents& contents, int64_t step);
   void restore();
 
  private:
-  /// Of a divided connection, only this rank's part, as with `filled`.
-  Record read(const StoredVariable& variable) const;
+  /// The connection, if the variable has a value for each of its synapses.
+  const Connection* synapses_of(const StoredVariable& variable) const;
+  /// Whether the variable's own order is by source.
+  bool is_by_source(const StoredVariable& variable) const;
+  /// Of a divided connection. All the ranks must ask together.
+  const Part& part_of(uint32_t connection);
+
+  /// Of a divided connection, only this rank's part, as with `filled`. Only its own order may be by source.
+  Record read(const StoredVariable& variable, bool by_source) const;
+  Record read(const StoredVariable& variable) const { return read(variable, is_by_source(variable)); }
   /// With the parts of the other ranks.
-  Record whole(const StoredVariable& variable, Record record) const;
+  Record whole(const StoredVariable& variable, Record record);
+  void save_present(FileWriter& file, const StoredVariable& variable);
   void write(const StoredVariable& variable, const Record& record);
   void write_array(const Operand& array, const Record& record);
   int64_t count(const StoredVariable& variable, Spread spread) const;
-  Record filled(const StoredVariable& variable, Slot value) const;
+  Record filled(const StoredVariable& variable, Slot value, bool by_source) const;
+  Record filled(const StoredVariable& variable, Slot value) const {
+    return filled(variable, value, is_by_source(variable));
+  }
 
   /// The record as the variable is spread here.
   Record fit(const Contents& contents, const StoredVariable& variable, Record record) const;
@@ -45,6 +58,7 @@ class Variables {
   Network& network_;
   Arrays& arrays_;
   const CheckpointInfo& info_;
+  std::map<uint32_t, Part> parts_;
   std::map<const StoredVariable*, Record> prepared_;
   std::vector<std::optional<Record>> prepared_delayed_;
 };

@@ -78,7 +78,7 @@ void mutate(RawRecord& record, const RawRecord& other, std::minstd_rand& random)
   switch (random() % 12) {
     case 0: return mutate_bytes(&record.head, sizeof record.head);
     case 1: return mutate_bytes(record.name.data(), record.name.size());
-    case 2: record.head.spread = random() % 6; return;
+    case 2: record.head.spread = random() % 7; return;
     case 3:
       record = {other.head, record.name, other.shape, other.values};
       record.head.name_bytes = record.name.size();

@@ -10,6 +10,7 @@
 
 #include "compiler/api/division.h"
 #include "runtime/checkpoint/file.h"
+#include "runtime/checkpoint/part.h"
 #include "runtime/network.h"
 #include "tests/support/on_ranks.h"
 #include "tests/unit/pipeline/learning.h"
@@ -189,17 +190,21 @@ report all = [sum(link.w), mean(link.w), std(link.w), min(link.w), max(link.w)]
 TEST(Ranks, OnlyAPartOfASavedVariableIsKeptInMemory) {
   using namespace runtime::checkpoint;
   const std::string path = fmt::format("{}nnm_part_{}.checkpoint", ::testing::TempDir(), getpid());
-  Record record{.spread = runtime::Spread::Synapses, .shape = {20'000}};
+  Record record{.spread = runtime::Spread::Synapses, .shape = {90'000}};
   for (int64_t place = 0; place < record.shape[0]; ++place) record.values.push_back({.integer = place});
   FileWriter file(path);
   file.add("w", record);
+  record.is_by_source = true;
+  file.add("x", record);
   file.commit();
-  const Record part = read_file(path, {}, {{"w", {8000, 17'000}}}).at("w");
+  const Part own{90'000, {8000, 77'000}, {{{3, 5}, {5, 6}, {89'999, 90'000}}}};
+  const Records parts = read_file(path, {}, {{"w", &own}, {"x", &own}});
   std::filesystem::remove(path);
-  EXPECT_EQ(part.first, 8000);
-  EXPECT_EQ(part.size(), 20'000);
-  EXPECT_TRUE(std::ranges::equal(part.values, std::span(record.values).subspan(8000, 9000), {}, &runtime::Slot::integer,
-                                 &runtime::Slot::integer));
+  EXPECT_EQ(parts.at("w").size(), 90'000);
+  constexpr auto integer = &runtime::Slot::integer;
+  EXPECT_TRUE(
+      std::ranges::equal(parts.at("w").values, std::span(record.values).subspan(8000, 69'000), {}, integer, integer));
+  EXPECT_TRUE(std::ranges::equal(parts.at("x").values, std::array{3, 4, 5, 89'999}, {}, integer));
 }
 
 TEST(Ranks, TheEarliestFailureOfAnyRankIsTheError) {
