@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/error.h"
 #include "runtime/formats/csv_layout.h"
 #include "runtime/formats/csv_numbers.h"
 
@@ -59,7 +60,8 @@ size_t count_of(std::string_view part, std::string_view text) {
 size_t read_values(const InputFile& file, std::string_view text, Rows row, const std::vector<size_t>& columns,
                    bool has_header, const Room& room) {
   const char mark = find_decimal_mark(file, text, row);
-  const auto most_rows = static_cast<double>(count_of("\n", text) + count_of("\r", text) - count_of("\r\n", text) + 1);
+  const size_t returns = count_of("\r", text), lone_returns = returns == 0 ? 0 : returns - count_of("\r\n", text);
+  const auto most_rows = static_cast<double>(count_of("\n", text) + lone_returns + 1);
   const size_t width = columns.size();
   const double most_values = std::min(most_rows * static_cast<double>(width), static_cast<double>(text.size() + 1) / 2);
   file.require_memory(most_values * sizeof(double));
@@ -88,6 +90,16 @@ size_t read_values(const InputFile& file, std::string_view text, Rows row, const
   return count;
 }
 
+/// How many columns a file has, if its first bytes show that.
+std::optional<size_t> count_columns_in(const InputFile& file, std::string start) try {
+  start = as_text(file, std::move(start), not_an_array);
+  start.resize(start.find_last_of("\r\n") + 1);
+  const Layout layout = find_layout(file, start);
+  return layout.first_row ? std::optional(layout.columns.size()) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 LoadedArray read_csv(InputFile& file, const Room& room) {
@@ -103,7 +115,10 @@ LoadedArray read_csv(InputFile& file, const Room& room) {
 }
 
 int read_csv_rank(InputFile& file) {
-  return find_layout(file, read_text(file, not_an_array)).columns.size() > 1 ? 2 : 1;
+  constexpr size_t start_bytes = 1 << 18;
+  const std::string start = file.peek(start_bytes);
+  const std::optional<size_t> columns = start.size() == start_bytes ? count_columns_in(file, start) : std::nullopt;
+  return (columns ? *columns : find_layout(file, read_text(file, not_an_array)).columns.size()) > 1 ? 2 : 1;
 }
 
 }  // namespace nnm::runtime::formats

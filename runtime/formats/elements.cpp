@@ -97,6 +97,7 @@ LoadedArray read_elements(InputFile& file, const BinaryHeader& header, const Roo
   const std::string cut_short = "the file is cut short: " + promise;
   if (count * static_cast<double>(type.bytes) > file.most_bytes_left()) file.refuse(cut_short);
   file.require_memory(count * sizeof(double) * (header.first_index_fastest ? 2 : 1));
+  file.expect_to_read(count * static_cast<double>(type.bytes));
 
   const std::span<double> values = room(static_cast<size_t>(count));
   Buffer<double> transposed(header.first_index_fastest ? values.size() : 0);

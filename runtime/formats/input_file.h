@@ -17,7 +17,11 @@ class InputFile {
 
   bool is_compressed() const;
   /// Looks at the start of the file, and goes back there.
-  bool starts_with(std::string_view prefix);
+  std::string peek(size_t count);
+  bool starts_with(std::string_view prefix) { return peek(prefix.size()) == prefix; }
+  /// Says that all the rest will be read, and should be at most this long. A gzipped file is then inflated at one go
+  /// where it can be, which takes half the time of doing so piece by piece.
+  void expect_to_read(double most_bytes);
   /// Returns how many bytes were read, which is fewer than asked only at the end of the file.
   size_t read(std::span<char> bytes);
   std::string read_header_bytes(size_t count);
@@ -35,10 +39,15 @@ class InputFile {
   std::string name_;
   uintmax_t stored_bytes_ = 0;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
+  std::string inflated_;  ///< Unless it is empty, the whole file, of which `inflated_read_` bytes have been read.
+  size_t inflated_read_ = 0;
 };
 
-/// The rest of a file, as UTF-8 without a byte-order mark. It may be UTF-16 with one, as spreadsheets save it.
-std::string read_text(InputFile& file, std::string_view refusal_if_binary);
+/// A file's bytes as UTF-8 without a byte-order mark. They may be UTF-16 with one, as spreadsheets save it.
+std::string as_text(const InputFile& file, std::string bytes, std::string_view refusal_if_binary);
+inline std::string read_text(InputFile& file, std::string_view refusal_if_binary) {
+  return as_text(file, file.read_rest(), refusal_if_binary);
+}
 
 /// A file's text as a message shows it: in backquotes, short, and on one line.
 std::string show_text(std::string_view text);

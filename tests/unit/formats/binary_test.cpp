@@ -90,6 +90,15 @@ TEST(Files, EveryTruncationIsRefused) {
   }
 }
 
+/// The last four bytes give the length of only the last member, or here and there of the first as well.
+TEST(Files, AllTheMembersOfAGzippedFileAreRead) {
+  EXPECT_EQ(read_bytes(gzipped("1\n") + gzipped("2\n")).values, (Values{1, 2}));
+  EXPECT_EQ(read_bytes(gzipped("1\n") + gzipped("2\n3\n") + gzipped("")).values, (Values{1, 2, 3}));
+  EXPECT_EQ(read_bytes(gzipped("\0\0\x08\1\0\0\0\2\5"s) + gzipped("\6")).values, (Values{5, 6}));
+  EXPECT_EQ(read_bytes(gzipped("1\n") + std::string(9, '\0')).values, Values{1});
+  expect_refusal(gzipped("\0\0\x08\1\0\0\0\1xy"s), "goes on after its last element");
+}
+
 TEST(Files, OtherFormatsAreRefused) {
   expect_refusal("PK\3\4", "zip archive");
   expect_refusal("\x89HDF\r\n\0"s, "neither text");

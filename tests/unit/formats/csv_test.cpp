@@ -125,6 +125,19 @@ TEST(Csv, KeepsEveryBitOfAValue) {
   EXPECT_EQ(read_bytes(gzipped(text)).values, values);
 }
 
+TEST(Csv, ALongFileHasItsRankWhereverItsNumbersBegin) {
+  const auto repeated = [](std::string_view part) {
+    std::string text;
+    for (int count = 0; count < 100'000; ++count) text += part;
+    return text;
+  };
+  EXPECT_EQ(read_bytes("a,b\n" + repeated("1,25\n")).shape, (Shape{100'000, 2}));
+  EXPECT_EQ(read_bytes(gzipped(repeated("1.25\r\n"))).shape, Shape{100'000});
+  EXPECT_EQ(read_bytes(repeated("# 1\n") + "1,2\n").shape, (Shape{1, 2}));
+  EXPECT_EQ(read_bytes(repeated("0000") + "1,2\n").shape, (Shape{1, 2}));
+  EXPECT_EQ(read_bytes("title, in parts\n" + repeated("# 1\n") + "x\n1\n").shape, Shape{1});
+}
+
 TEST(Csv, PlainRowsReadAsPaddedOnesDo) {
   const std::array cells{"0", "7", "255", "007", "123456789", "1234567890123", "-3", "1.5", "2e3", "5.", ".5", "inf"};
   std::mt19937 bits(1);
