@@ -4,6 +4,7 @@
 #include "compiler/kernel/hints.h"
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/pass_parts.h"
+#include "compiler/lower/row_sums.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/composer.h"
@@ -20,12 +21,19 @@ namespace {
 /// A sum along a row is kept as this many partial sums at every vector width, so that its rounding is always the same.
 /// A listed row takes a register for each lane's index, so it has fewer.
 constexpr int64_t partial_sums_of_matrix = 16, partial_sums_of_list = 8;
+/// Rows of a matrix that are summed side by side share the registers.
+constexpr int64_t rows_abreast = 4, partial_sums_abreast = 8;
 
 bool takes_long(const model::Expr& expr) {
   return expr.op == model::Op::Power || (expr.op >= model::Op::Exp && expr.op <= model::Op::Erf);
 }
 
 Value fraction_of(Value count, Value fraction) { return (count * fraction) >> runtime::part_bits; }
+
+/// A multiple of `group`, which is a power of two, or else all.
+Value fraction_in_groups(Value count, Value fraction, int64_t group) {
+  return select(equal(fraction, runtime::whole_pass), count, fraction_of(count, fraction) & -group);
+}
 
 /// The synapses of one neuron.
 struct Row {
@@ -69,17 +77,7 @@ class PassWriter {
     } else if (domain.kind == Domain::Kind::OfNeuron) {
       visit_neuron(domain.side, values_.scalar(domain.neuron));
     } else {
-      const model::Selection& rows = selection(layout_.rows);
-      Value first = out_.integer(0), count = values_.scalar(rows.count);
-      if (part_ && part_->is_of_rows) {
-        first = fraction_of(count, part_->begin);
-        count = fraction_of(count, part_->end) - first;
-      }
-      spread(values_, count, kernel::Team::Warp, [&](Value turn) {
-        const Value position = first + turn;
-        if (part_ && !part_->is_of_rows) out_.store(out_.arguments(), out_.integer(runtime::part_progress), position);
-        visit(row_of(layout_.rows, neuron_at(rows, position), position));
-      });
+      visit_all_rows();
     }
     values_.widens = false;
   }
@@ -112,8 +110,7 @@ class PassWriter {
   /// Where a piece of each row begins or ends, among the neurons at its other end. No two pieces share a cache line.
   Value border(const model::Selection& others, Value fraction) {
     constexpr int64_t neurons_in_line = 16;
-    const Value count = values_.scalar(others.count);
-    return select(equal(fraction, runtime::whole_pass), count, fraction_of(count, fraction) & -neurons_in_line);
+    return fraction_in_groups(values_.scalar(others.count), fraction, neurons_in_line);
   }
 
   /// The first entry of a row that is not before a border. It is seldom far from where an even spread would put it.
@@ -166,6 +163,26 @@ class PassWriter {
               return synapse(is_stored_together ? entry : index_in(tables_.column_synapses, entry), side, neuron,
                              other);
             }};
+  }
+
+  Row stored_row(Value position) {
+    return row_of(layout_.rows, neuron_at(selection(layout_.rows), position), position);
+  }
+
+  void visit_all_rows() {
+    const bool is_abreast = sums_rows_abreast();
+    Value first = out_.integer(0), count = values_.scalar(selection(layout_.rows).count);
+    if (part_ && part_->is_of_rows) {
+      const int64_t group = is_abreast ? rows_abreast : 1;
+      first = fraction_in_groups(count, part_->begin, group);
+      count = fraction_in_groups(count, part_->end, group) - first;
+    }
+    if (is_abreast) return sum_rows_abreast(first, count);
+    spread(values_, count, kernel::Team::Warp, [&](Value turn) {
+      const Value position = first + turn;
+      if (part_ && !part_->is_of_rows) out_.store(out_.arguments(), out_.integer(runtime::part_progress), position);
+      visit(stored_row(position));
+    });
   }
 
   void visit_neuron(Side side, Value neuron, std::optional<Value> lag = {}) {
@@ -270,18 +287,12 @@ class PassWriter {
   }
 
   void visit(const Row& row, std::optional<Value> lag = {}) {
-    const BoundInvariants invariants(values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron});
+    if (!out_.is_for_device && only_sums_by(row.side)) return sum_along(row, pass_.scatters[0], terms_of(row));
+    const BoundInvariants invariants = invariants_of(row);
     if (out_.is_for_device) return visit_in_team(row, invariants, lag);
     const auto may_collide = [&](const plan::Scatter& scatter) {
       return !row.gathers(scatter) && (layout_.key || scatter.side == row.side);
     };
-    if (pass_.body.empty() && pass_.scatters.size() == 1 && row.gathers(pass_.scatters[0])) {
-      return sum_along(row, pass_.scatters[0], [&](Value offset, Value place) {
-        Value term;
-        run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount, Value) { term = amount; });
-        return term;
-      });
-    }
     std::map<const plan::Scatter*, Value> buffers;
     for (const plan::Scatter& scatter : pass_.scatters)
       if (row.gathers(scatter))
@@ -303,39 +314,63 @@ class PassWriter {
         });
   }
 
-  void sum_along(const Row& row, const plan::Scatter& scatter, const std::function<Value(Value, Value)>& term) {
-    const int64_t partial_sums = connection_.is_matrix ? partial_sums_of_matrix : partial_sums_of_list;
+  bool only_sums_by(Side side) const {
+    return pass_.body.empty() && pass_.scatters.size() == 1 && pass_.scatters[0].side == side &&
+           !pass_.scatters[0].segment;
+  }
+  bool is_costly(const plan::Scatter& scatter) const {
+    return pass_.body.empty() && values_.model.expressions.contains(scatter.value, takes_long);
+  }
+  BoundInvariants invariants_of(const Row& row) {
+    return {values_, pass_.invariants, {row.neuron, row.neuron, row.neuron, row.neuron}};
+  }
+
+  /// Of a pass that only sums.
+  RowSums::Term terms_of(const Row& row) {
+    return [this, row, invariants = invariants_of(row)](Value offset, Value place) {
+      Value term;
+      run(row.at(offset, place), invariants, [&](const plan::Scatter&, Value amount, Value) { term = amount; });
+      return term;
+    };
+  }
+
+  void finish_sum(RowSums& sums, Value number, const Row& row, const plan::Scatter& scatter,
+                  const RowSums::Term& term) {
     const Type type = type_of(scatter);
-    const Value total =
-        out_.local(scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron));
-    const Value chunks = row.length / partial_sums;
-    const SlotIndex first = linker_.program.slot_count;
-    linker_.program.slot_count += partial_sums;
-    const Value parts =
-        out_.apply(kernel::Op::Offset, {out_.globals(), out_.integer(int64_t{first} * int64_t{sizeof(runtime::Slot)})});
-    values_.when(chunks > 0, [&] {
-      values_.lanes(out_.integer(0), out_.integer(partial_sums), [&](Value lane) {
-        const Value part = out_.local(out_.constant(type, 0));
-        values_.count(chunks, [&](Value chunk) { out_.set(part, out_.get(part) + term(chunk * partial_sums, lane)); });
-        out_.store(parts, lane, out_.get(part));
+    const Value start = scatter.replaces ? out_.constant(type, 0) : out_.load(type, destination(scatter), row.neuron);
+    out_.store(destination(scatter), row.neuron, sums.finish(number, row.length, term, start, is_costly(scatter)));
+  }
+
+  void sum_along(const Row& row, const plan::Scatter& scatter, const RowSums::Term& term) {
+    RowSums sums(values_, type_of(scatter), connection_.is_matrix ? partial_sums_of_matrix : partial_sums_of_list);
+    sums.begin(out_.integer(0), row.length, {term});
+    finish_sum(sums, out_.integer(0), row, scatter, term);
+  }
+
+  bool sums_rows_abreast() const {
+    constexpr size_t longest_term = 24;
+    return connection_.is_matrix && !out_.is_for_device && only_sums_by(layout_.rows) &&
+           !is_costly(pass_.scatters[0]) &&
+           values_.model.expressions.reachable({&pass_.scatters[0].value, 1}).size() <= longest_term;
+  }
+
+  /// A core reads memory faster in several streams than in one, and the rows share what they read of their sources.
+  void sum_rows_abreast(Value first, Value count) {
+    const plan::Scatter& scatter = pass_.scatters[0];
+    RowSums sums(values_, type_of(scatter), partial_sums_abreast, rows_abreast);
+    const Value in_groups = count & -rows_abreast;
+    values_.count(count, [&](Value turn) {
+      const Value number = turn & (rows_abreast - 1);
+      const Row row = stored_row(first + turn);
+      const RowSums::Term own = terms_of(row);
+      values_.when(equal(number, 0) & (turn < in_groups), [&] {
+        std::vector<RowSums::Term> group{own};
+        for (int64_t next = 1; next < rows_abreast; ++next) group.push_back(terms_of(stored_row(first + turn + next)));
+        sums.begin(out_.integer(0), row.length, group);
       });
-      std::vector<Value> sums;
-      sums.reserve(partial_sums);
-      for (int64_t lane = 0; lane < partial_sums; ++lane) sums.push_back(out_.load(type, parts, out_.integer(lane)));
-      for (size_t half = sums.size() / 2; half > 0; half /= 2)
-        for (size_t lane = 0; lane < half; ++lane) sums[lane] = sums[lane] + sums[lane + half];
-      out_.set(total, out_.get(total) + sums[0]);
+      values_.when(turn >= in_groups, [&] { sums.begin(number, row.length, {own}); });
+      finish_sum(sums, number, row, scatter, own);
     });
-    const Value done = chunks * partial_sums;
-    const Value rest = row.length - done;
-    // The last terms are added one by one. Costly ones are worth a trip through memory, to be computed in lanes.
-    const bool is_costly = pass_.body.empty() && values_.model.expressions.contains(scatter.value, takes_long);
-    if (is_costly)
-      values_.lanes(out_.integer(0), rest, [&](Value place) { out_.store(parts, place, term(done, place)); });
-    values_.count(rest, [&](Value place) {
-      out_.set(total, out_.get(total) + (is_costly ? out_.load(type, parts, place) : term(done, place)));
-    });
-    out_.store(destination(scatter), row.neuron, out_.get(total));
   }
 
   Evaluator& values_;

@@ -71,6 +71,25 @@ report w = field.w
 
 INSTANTIATE_TEST_SUITE_P(Seeds, PassInParts, ::testing::Range(0, 7));
 
+TEST(PassInPartsOfAnyLength, SumsRowsOfAMatrixSideBySide) {
+  for (const auto& [sources, targets] : {std::pair{15, 5}, {16, 4}, {23, 3}, {41, 11}, {30'001, 7}, {403, 402}}) {
+    const Outcome outcome = run_model(fmt::format(R"(
+dt 1
+population pixels: InputUnit[{}] {{ r = index + 1 }}
+population units: LinearUnit[{}]
+connect pixels.r -> units[1:].h {{ w = post.index + pre.index }}
+step 1
+report h = units.h
+)",
+                                                  sources, targets + 1),
+                                      {.threads = 3, .code = Code::Compiled});
+    const double n = sources;
+    EXPECT_EQ(outcome.array("h")[0], 0);
+    for (int target = 1; target <= targets; ++target)
+      EXPECT_EQ(outcome.array("h")[target], target * n * (n + 1) / 2 + (n - 1) * n * (n + 1) / 3) << sources;
+  }
+}
+
 TEST(PassInPartsOfAnyLength, SumsEachSynapseOnce) {
   const Outcome outcome = run_model(R"(
 dt 1
