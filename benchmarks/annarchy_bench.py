@@ -14,6 +14,7 @@ from typing import Any
 import ANNarchy as ann
 import numpy as np
 from annarchy_spiking import DT, SPIKING
+from annarchy_varied import VARIED
 
 UNITS, PIXELS, SAMPLES = 100, 784, 100
 RECURRENT_UNITS = 2000
@@ -94,7 +95,7 @@ def record_spikes(build: Callable[[ann.Network], Any], network: ann.Network) -> 
 
 def main() -> None:
     """Compile and run one network."""
-    workloads = RATE_CODED | {name: partial(record_spikes, build) for name, build in SPIKING.items()}
+    workloads = RATE_CODED | {name: partial(record_spikes, build) for name, build in (SPIKING | VARIED).items()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=workloads)
     parser.add_argument("--duration", type=float, required=True, help="model seconds, or steps of rate units")
@@ -103,13 +104,15 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True, help="where to compile, or to find what was compiled")
     arguments, sys.argv[1:] = parser.parse_args(), []  # ANNarchy reads the command line too.
 
-    is_spiking = arguments.workload in SPIKING
+    is_spiking = arguments.workload not in RATE_CODED
     network = ann.Network(dt=DT if is_spiking else 1.0, seed=1)
     dtype = ann.float32 if arguments.precision == "f32" else ann.float64
     network.config(num_threads=arguments.threads, dtype=dtype, disable_parallel_rng=arguments.threads == 1)
     summary = workloads[arguments.workload](network)
     os.chdir(arguments.folder)
     network.compile(compiler_flags=COMPILER_FLAGS, silent=True)
+    if arguments.workload == "brunel_reward":
+        network.get_projections()[-1].enable_learning(period=10.0)
     began = time.perf_counter()
     network.simulate(arguments.duration * (1000 if is_spiking else 1))
     simulate_s = time.perf_counter() - began

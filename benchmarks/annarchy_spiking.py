@@ -7,6 +7,7 @@ variables whose names begin with `g_` go on changing while a cell is refractory.
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -85,30 +86,67 @@ def cobahh(network: ann.Network) -> Any:
     return cells
 
 
-def brunel_network(is_plastic: bool, network: ann.Network) -> Any:
-    """Brunel's network. A Poisson count comes from one uniform number, which is quicker than ANNarchy's `Binomial`."""
-    bounds = itertools.accumulate(math.exp(-2) * 2**count / math.factorial(count) for count in range(12))
+def poisson_count(mean: float) -> str:
+    """Return a count from the one uniform number `luck`, which is quicker than ANNarchy's `Binomial`."""
+    bounds = itertools.accumulate(math.exp(-mean) * mean**count / math.factorial(count) for count in itertools.count())
+    likely = itertools.takewhile(lambda bound: bound < 1 - 1e-6, bounds)
+    return " + ".join(f"ite(luck > {bound}, 1.0, 0.0)" for bound in likely)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What the synapses between excitatory cells do. The traces are on the cells, and map names to time constants."""
+
+    on_pre: str
+    on_post: str
+    traces: dict[str, float]
+    jump: str = "1"
+    every_10_ms: tuple[Any, ...] = ()
+
+
+PAIRS = Rule("w -= 0.000202 * w * post.g_trace", "w += 0.0001 * (0.3 - w) * pre.g_trace", {"g_trace": 20})
+TRIPLETS = Rule(
+    "w = clip(w - 0.3 * post.g_y * (7e-6 + 2.3e-7 * pre.g_slow_x), 0.0, 0.3)",
+    "w = clip(w + 0.3 * pre.g_x * (5e-13 + 6.2e-6 * post.g_slow_y), 0.0, 0.3)",
+    {"g_x": 16.8, "g_slow_x": 101, "g_y": 33.7, "g_slow_y": 125},
+)
+# The eligibility and the trace are kept times exp(t / 1 s), so that no synapse needs an exponential of its own.
+REWARD = Rule(
+    "c -= 1.5 * post.g_trace",
+    "c += pre.g_trace",
+    {"g_trace": 1 / (1 / 20 - 1 / 1000)},
+    "exp(t / 1000.0)",
+    (
+        # Here ANNarchy's `t` is too large by the 100 steps of the interval.
+        ann.Variable("gain = 3e-6 * exp(-0.00006 * t)", locality="global"),
+        "c = c",
+        "w = clip(w + gain * c, 0.0, 0.3)",
+    ),
+)
+
+
+def brunel_network(rule: Rule | None, network: ann.Network) -> Any:
+    """Brunel's network."""
     equations = [
         "luck = Uniform(0.0, 1.0)",
-        "events = " + " + ".join(f"ite(luck > {bound}, 1.0, 0.0)" for bound in bounds),
+        f"events = {poisson_count(2)}",
         f"dv/dt = -{pace(20)} * v + {1 / DT} * (g_exc + 0.1 * events)",
     ]
     reset = ["v = 10"]
-    if is_plastic:
-        equations.append(f"dg_trace/dt = -{pace(20)} * g_trace")
-        reset.append("g_trace += 1")
+    if rule:
+        equations += [f"d{trace}/dt = -{pace(tau)} * {trace}" for trace, tau in rule.traces.items()]
+        reset += [f"{trace} += {rule.jump}" for trace in rule.traces]
     cells = network.create(12500, ann.Neuron(equations=equations, spike="v > 20", reset=reset, refractory=2.0))
     cells.v = ann.Uniform(0, 20)
     excitatory, inhibitory = cells[:10000], cells[10000:]
-    static_targets = inhibitory if is_plastic else cells
+    static_targets = inhibitory if rule else cells
     network.connect(excitatory, static_targets, "exc").fixed_number_pre(1000, 0.1, **storage(network, 1.5))
     network.connect(inhibitory, cells, "exc").fixed_number_pre(250, -0.5, **storage(network, 1.5))
-    if is_plastic:
-        rule = ann.Synapse(
-            pre_spike=["g_target += w", "w -= 0.000202 * w * post.g_trace"],
-            post_spike=["w += 0.0001 * (0.3 - w) * pre.g_trace"],
+    if rule:
+        synapse = ann.Synapse(
+            equations=list(rule.every_10_ms), pre_spike=["g_target += w", rule.on_pre], post_spike=[rule.on_post]
         )
-        network.connect(excitatory, excitatory, "exc", rule).fixed_number_pre(1000, 0.1, **storage(network, 1.5))
+        network.connect(excitatory, excitatory, "exc", synapse).fixed_number_pre(1000, 0.1, **storage(network, 1.5))
     return cells
 
 
@@ -132,7 +170,9 @@ SPIKING: dict[str, Callable[[ann.Network], Any]] = {
     "cuba": cuba,
     "coba": coba,
     "cobahh": cobahh,
-    "brunel": partial(brunel_network, False),
-    "brunel_stdp": partial(brunel_network, True),
+    "brunel": partial(brunel_network, None),
+    "brunel_stdp": partial(brunel_network, PAIRS),
+    "brunel_triplet": partial(brunel_network, TRIPLETS),
+    "brunel_reward": partial(brunel_network, REWARD),
     "tiny": tiny,
 }

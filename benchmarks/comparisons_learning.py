@@ -47,9 +47,9 @@ def compare_tiny(settings: Settings) -> list[Row]:
 
 
 def compare_spiking_rule(name: str, settings: Settings) -> list[Row]:
-    """Run the large network under another rule beside Brian2, and show that the two learn alike."""
+    """Run the large network under another rule beside its peers, and show that Brian2 learns alike."""
     workload = settings.sized(Workload(name, NETWORKS / f"{name}.nnm", 1, 0.25))
-    runs, rows = race(settings, workload, {"Brian2": brian2(settings)}, 0.05)
+    runs, rows = race(settings, workload, {"Brian2": brian2(settings), "ANNarchy": annarchy(settings)}, 0.05)
     if "Brian2" in runs:
         ours, theirs = (runs[simulator][0].results["w_std"] for simulator in ("nnm", "Brian2"))
         rows.append(Row(name, "w_std, over Brian2's", f"{ours:.3g} mV", f"{theirs:.3g} mV", ours / theirs))

@@ -59,9 +59,9 @@ def compare_standard(name: str, settings: Settings) -> list[Row]:
 
 
 def compare_varied(name: str, settings: Settings) -> list[Row]:
-    """Run one of the folder networks/ beside Brian2."""
+    """Run one of the folder networks/ beside its peers."""
     workload = settings.sized(Workload(name, BENCHMARKS / "networks" / f"{name}.nnm", *VARIED[name]))
-    runs, rows = race(settings, workload, {"Brian2": brian2(settings)}, 0.1)
+    runs, rows = race(settings, workload, {"Brian2": brian2(settings), "ANNarchy": annarchy(settings)}, 0.1)
     return [*rows, time_row(workload, "building", runs, "build_s", None)]
 
 
