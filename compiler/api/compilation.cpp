@@ -171,8 +171,8 @@ void Compilation::start_code(const Compilation* base) {
     if (routines[index].is_hot) hot_routines_.push_back(index);
   // Starting LLVM for the values of parameters would take longer than all the rest.
   const bool is_shared = base != nullptr && routines.size() == 1 && options_.execution == codegen::Execution::Compile;
-  engine_ = std::make_unique<codegen::Engine>(
-      std::move(routines), is_shared ? codegen::Execution::Adaptive : options_.execution, options_.target);
+  engine_ = std::make_unique<codegen::Engine>(routines, is_shared ? codegen::Execution::Adaptive : options_.execution,
+                                              options_.target);
   auto next = engine_->callables().begin();
   for (runtime::Callable& callable : callables_)
     if (callable.entry == nullptr) callable = *next++;

@@ -56,15 +56,14 @@ struct Engine::State {
   std::vector<std::jthread> workers;  ///< Last, so that they stop first.
 };
 
-Engine::Engine(std::vector<Routine> routines, Execution execution, const Target& target)
+Engine::Engine(const std::vector<Routine>& routines, Execution execution, const Target& target)
     : state_(std::make_unique<State>(target)) {
   state_->instances.resize(routines.size());
   for (Instance& instance : state_->instances) state_->callables.push_back({Instance::call, &instance});
   for (const std::vector<size_t>& set : sets_of_alike(routines)) {
     std::vector<const kernel::Kernel*> kernels;
     for (const size_t index : set) kernels.push_back(&routines[index].kernel);
-    kernel::General general =
-        set.size() > 1 ? kernel::generalise(kernels) : kernel::General{std::move(routines[set[0]].kernel), {{}}};
+    kernel::General general = set.size() > 1 ? kernel::generalise(kernels) : kernel::General{*kernels[0], {{}}};
     const bool is_hot = std::ranges::any_of(set, [&](size_t index) { return routines[index].is_hot; });
     const Execution own = execution == Execution::Adaptive && is_hot ? Execution::Compile : execution;
     Executable& executable = state_->executables.emplace_back(std::move(general.kernel), own, state_->jit);

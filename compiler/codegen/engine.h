@@ -23,7 +23,7 @@ enum class Execution : uint8_t {
 };
 
 struct Routine {
-  kernel::Kernel kernel;  ///< Not yet optimised.
+  const kernel::Kernel& kernel;  ///< Not yet optimised. An engine copies what it keeps.
   bool is_hot = false;
 };
 
@@ -32,7 +32,7 @@ struct Routine {
 class Engine {
  public:
   /// Returns at once; hot kernels compile in the background, and a call to one waits for it.
-  Engine(std::vector<Routine> routines, Execution execution, const Target& target = {});
+  Engine(const std::vector<Routine>& routines, Execution execution, const Target& target = {});
   ~Engine();
 
   /// One for each routine.

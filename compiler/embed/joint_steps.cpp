@@ -22,9 +22,8 @@ JointSteps::JointSteps(const Compilation& compilation) {
   if (!joint) return;
   steps_ = std::move(joint->steps);
   std::vector<codegen::Routine> routines;
-  for (kernel::Kernel& kernel : joint->kernels) routines.push_back({std::move(kernel), true});
-  engine_ = std::make_unique<codegen::Engine>(std::move(routines), compilation.options().execution,
-                                              compilation.options().target);
+  for (const kernel::Kernel& kernel : joint->kernels) routines.push_back({kernel, true});
+  engine_ = std::make_unique<codegen::Engine>(routines, compilation.options().execution, compilation.options().target);
 }
 
 bool JointSteps::is_ready() const {

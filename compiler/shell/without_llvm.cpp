@@ -49,15 +49,15 @@ struct Engine::State {
 };
 
 /// A kernel that the settings have changed since the build is interpreted.
-Engine::Engine(std::vector<Routine> routines, Execution /*execution*/, const Target& /*target*/)
+Engine::Engine(const std::vector<Routine>& routines, Execution /*execution*/, const Target& /*target*/)
     : state_(std::make_unique<State>()) {
   const auto& kernels = built().bundle.kernels;
-  for (Routine& routine : routines) {
+  for (const Routine& routine : routines) {
     if (const auto found = kernels.find(embed::fingerprint(routine.kernel)); found != kernels.end())
       state_->callables.push_back(
           {reinterpret_cast<runtime::Entry>(const_cast<char*>(built().segment) + found->second)});
     else
-      state_->callables.push_back({Interpreted::run, &state_->interpreted.emplace_back(std::move(routine.kernel))});
+      state_->callables.push_back({Interpreted::run, &state_->interpreted.emplace_back(routine.kernel)});
   }
 }
 
