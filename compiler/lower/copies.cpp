@@ -116,9 +116,7 @@ bool write_for_each_copy(Evaluator& values, const model::Statement& statement, c
   const Linker& linker = values.out.linker;
   const plan::Footprint footprint = plan::footprint_of(model, linker.plan.network, statement);
   if (!footprint.is_for_each_copy) return false;
-  const auto* invoke = std::get_if<model::Invoke>(&statement.node);
-  const plan::Operation* operation =
-      invoke != nullptr ? &linker.plan.network.operations[invoke->routine & ~plan::operation_flag] : nullptr;
+  const plan::Operation* operation = linker.plan.network.operation_of(statement);
   if (const auto* pass = std::get_if<plan::NeuronPass>(operation);
       pass != nullptr && is_one_range(linker, *pass, footprint)) {
     write_as_one_range(values, *pass);

@@ -45,9 +45,7 @@ bool can_be_cut(const Evaluator& values, const plan::SynapsePass& pass) {
 
 template <class Operation>
 const Operation* operation_of(const Linker& linker, const model::Statement& statement) {
-  const auto* invoke = std::get_if<model::Invoke>(&statement.node);
-  if (invoke == nullptr || (invoke->routine & plan::operation_flag) == 0) return nullptr;
-  return std::get_if<Operation>(&linker.plan.network.operations[invoke->routine & ~plan::operation_flag]);
+  return std::get_if<Operation>(linker.plan.network.operation_of(statement));
 }
 
 bool makes(const Linker& linker, const model::Block& code, const plan::SynapsePass& pass) {

@@ -108,11 +108,10 @@ void StatementCode::perform(const model::Statement& statement) {
   } else if (const auto* connect = std::get_if<model::Connect>(&node)) {
     out.service(Service::Connect, {out.integer(out.linker.index_of(connect->group))});
     allocate_states_of_synapses(values, connect->group);
+  } else if (const plan::Operation* operation = out.linker.plan.network.operation_of(statement)) {
+    if (!write_spikes_in_parts(*this, values, statement)) write_operation(*this, values, *operation);
   } else if (const auto* invoke = std::get_if<model::Invoke>(&node)) {
-    if ((invoke->routine & plan::operation_flag) == 0)
-      out.call_kernel(invoke->routine);
-    else if (!write_spikes_in_parts(*this, values, statement))
-      write_operation(*this, values, out.linker.plan.network.operations[invoke->routine & ~plan::operation_flag]);
+    out.call_kernel(invoke->routine);
   } else if (const auto* spikes = std::get_if<model::RecordSpikes>(&node)) {
     write(*spikes, span);
   } else if (const auto* record = std::get_if<model::RecordValues>(&node)) {

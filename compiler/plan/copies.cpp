@@ -176,8 +176,7 @@ class Spreader {
 Footprint footprint_of(const model::Model& model, const NetworkPlan& plan, const model::Statement& statement) {
   Footprint all;
   if (const auto* invoke = std::get_if<model::Invoke>(&statement.node)) {
-    if ((invoke->routine & operation_flag) != 0)
-      all = of_operation(model, plan.operations[invoke->routine & ~operation_flag]);
+    if (const Operation* operation = plan.operation_of(*invoke)) all = of_operation(model, *operation);
   } else if (const auto* branch = std::get_if<model::If>(&statement.node)) {
     all.roots = {branch->condition};
   } else if (const auto* loop = std::get_if<model::Loop>(&statement.node)) {

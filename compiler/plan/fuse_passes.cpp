@@ -12,12 +12,6 @@ namespace {
 
 using Variables = std::set<VariableId>;
 
-const Operation* operation_of(const Composer& make, const model::Statement& statement) {
-  const auto* invoke = std::get_if<model::Invoke>(&statement.node);
-  if (invoke == nullptr || (invoke->routine & operation_flag) == 0) return nullptr;
-  return &make.plan.operations[invoke->routine & ~operation_flag];
-}
-
 bool overlap(const Variables& some, const Variables& others) {
   return std::ranges::any_of(some, [&](VariableId variable) { return others.contains(variable); });
 }
@@ -34,7 +28,7 @@ struct Access {
 /// Gives nothing for a statement that no pass may move across.
 std::optional<Access> access_of(Composer& make, const model::Statement& statement) {
   const model::Model& model = make.model;
-  const Operation* operation = operation_of(make, statement);
+  const Operation* operation = make.plan.operation_of(statement);
   if (const auto* product = std::get_if<Product>(operation))
     return Access{{product->matrix, product->at_sources, product->at_targets}, {(*product)[product->result]}};
   if (const auto* keep = std::get_if<Keep>(operation); keep != nullptr && model[keep->target].op == Op::Own) {
@@ -93,7 +87,7 @@ bool only_carries_slope(const model::Model& model, const model::Statement& state
 void fuse(Composer& make, Block& block) {
   for (model::Statement& statement : std::exchange(block, {})) {
     for (Block* inner : model::blocks_within(statement)) fuse(make, *inner);
-    if (const auto* keep = std::get_if<Keep>(operation_of(make, statement)); keep != nullptr && !keep->is_needed)
+    if (const auto* keep = std::get_if<Keep>(make.plan.operation_of(statement)); keep != nullptr && !keep->is_needed)
       continue;
     if (const NeuronPass* pass = plain_pass(make, statement)) {
       NeuronPass rest = *pass;
@@ -108,7 +102,7 @@ void fuse(Composer& make, Block& block) {
 }  // namespace
 
 const NeuronPass* plain_pass(const Composer& make, const model::Statement& statement) {
-  const auto* pass = std::get_if<NeuronPass>(operation_of(make, statement));
+  const auto* pass = std::get_if<NeuronPass>(make.plan.operation_of(statement));
   return pass != nullptr && !pass->neuron && make.model[make.model.owner_of(pass->group)].cable() == nullptr ? pass
                                                                                                              : nullptr;
 }

@@ -23,10 +23,8 @@ Block cut_if_long(Composer& make, Block step) {
   const int most_passes = make.model.copies ? 64 : 16;
   constexpr ptrdiff_t statements_in_a_part = 12;
   int passes = 0;
-  model::for_each_statement(step, [&](const model::Statement& statement) {
-    const auto* invoke = std::get_if<model::Invoke>(&statement.node);
-    passes += invoke != nullptr && (invoke->routine & operation_flag) != 0 ? 1 : 0;
-  });
+  model::for_each_statement(
+      step, [&](const model::Statement& statement) { passes += make.plan.operation_of(statement) != nullptr ? 1 : 0; });
   if (passes <= most_passes) return step;
   Block calls;
   for (auto first = step.begin(); first != step.end();) {
@@ -54,6 +52,16 @@ Network::Network(model::Model& model, Plan& plan, const Options& options, Diagno
     if (model[assign->target].op != Op::Over || !model::shared_value(model, assign->value))
       assigned_in_part.insert(variable);
   });
+  model::for_each_protocol(model, [&](const Block& block) {
+    model::for_each_statement(block, [&](const model::Statement& statement) {
+      if (const auto* learn = std::get_if<model::Learn>(&statement.node); learn != nullptr && !first_learning)
+        first_learning = learn->span;
+    });
+  });
+  for (size_t index = 0; index < model.expressions.size(); ++index) {
+    const model::Expr& expr = model[static_cast<ExprId>(index)];
+    if (expr.op == Op::SynapseSum && static_cast<Side>(expr.number) == Side::Pre) summed_by_source.insert(expr.group());
+  }
 }
 
 Network::~Network() = default;

@@ -58,6 +58,8 @@ class Network {
   Diagnostics& diagnostics;
   /// The variables that statements assign other than all at once and alike.
   std::set<VariableId> assigned_in_part;
+  std::set<GroupId> summed_by_source;
+  std::optional<Span> first_learning;
 
  private:
   /// A sum over the synapses of one connection, for each neuron at one end.

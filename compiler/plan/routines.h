@@ -205,6 +205,15 @@ struct NetworkPlan {
   CheckpointPlan checkpoint;
   /// The flags to set when a variable is assigned, so that what was derived from it is made again.
   std::map<model::VariableId, std::vector<model::VariableId>> dependents;
+
+  /// Null for a call of a routine, or any other statement.
+  const Operation* operation_of(const model::Invoke& invoke) const {
+    return (invoke.routine & operation_flag) != 0 ? &operations[invoke.routine & ~operation_flag] : nullptr;
+  }
+  const Operation* operation_of(const model::Statement& statement) const {
+    const auto* invoke = std::get_if<model::Invoke>(&statement.node);
+    return invoke != nullptr ? operation_of(*invoke) : nullptr;
+  }
 };
 
 }  // namespace nnm::plan

@@ -25,34 +25,14 @@ std::optional<Span> first_send_to_sources(const model::Group& group) {
   return found;
 }
 
-std::optional<Span> first_learning(model::Model& model) {
-  std::optional<Span> found;
-  model::for_each_protocol(model, [&](const Block& block) {
-    model::for_each_statement(block, [&](const model::Statement& statement) {
-      if (const auto* learn = std::get_if<model::Learn>(&statement.node); learn != nullptr && !found)
-        found = learn->span;
-    });
-  });
-  return found;
-}
-
-bool is_summed_by_source(const model::Model& model, GroupId connection) {
-  for (size_t index = 0; index < model.expressions.size(); ++index) {
-    const model::Expr& expr = model[static_cast<ExprId>(index)];
-    if (expr.op == Op::SynapseSum && expr.group() == connection && static_cast<Side>(expr.number) == Side::Pre)
-      return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 std::optional<Span> Synapses::obstacle_to_sharing() {
   if (model_.copies) return model_.copies->span;
-  if (const auto learning = first_learning(model_)) return learning;
+  if (network_.first_learning) return network_.first_learning;
   // A sum for a source would be added in another order, and so round differently.
   if (const auto send = first_send_to_sources(group_)) return send;
-  if (is_summed_by_source(model_, id_)) return group_.span;
+  if (network_.summed_by_source.contains(id_)) return group_.span;
   // Its inputs are summed for one neuron at a time.
   const auto& asynchronous = model_[population(Side::Post)].population()->asynchronous;
   if (asynchronous && !connection().flows.empty()) return model_[*asynchronous].span;

@@ -352,8 +352,8 @@ class Reversal {
   }
 
   Sweeps of(const model::Invoke& invoke, const model::Statement& statement) {
-    if ((invoke.routine & operation_flag) == 0) return of_routine(invoke.routine);
-    const Operation& operation = make_.plan.operations[invoke.routine & ~operation_flag];
+    if (make_.plan.operation_of(invoke) == nullptr) return of_routine(invoke.routine);
+    const Operation& operation = *make_.plan.operation_of(invoke);
     const auto* request = std::get_if<Request>(&operation);
     if (request != nullptr && request->service == runtime::NetworkService::AdvanceCables) return of_routine(cables_);
     Sweeps sweeps = keeping_assigned(statement);

@@ -50,9 +50,10 @@ void Walk::operator()(const Block& block) {
     if (const auto* branch = std::get_if<model::If>(&statement.node)) visit_(std::nullopt, branch->condition);
     if (const auto* loop = std::get_if<model::Loop>(&statement.node)) visit_(std::nullopt, loop->condition);
     if (std::holds_alternative<model::Run>(statement.node) && make_.plan.before_step) routine(*make_.plan.before_step);
-    if (const auto* invoke = std::get_if<model::Invoke>(&statement.node))
-      (invoke->routine & operation_flag) != 0 ? operation(make_.plan.operations[invoke->routine & ~operation_flag])
-                                              : routine(invoke->routine);
+    if (const Operation* performed = make_.plan.operation_of(statement))
+      operation(*performed);
+    else if (const auto* invoke = std::get_if<model::Invoke>(&statement.node))
+      routine(invoke->routine);
   });
 }
 
