@@ -1,87 +1,15 @@
-// The order of a step in which neurons see each other.
+// Populations that see each other within a step, and so are stepped by routines.
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/plan/copies.h"
-#include "compiler/plan/fuse_passes.h"
-#include "compiler/plan/gradient/reversal.h"
 #include "compiler/plan/solving.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
 
 using runtime::NetworkService;
-
-namespace {
-
-/// The time to compile a kernel grows faster than its length, so a step of many passes becomes several routines.
-Block cut_if_long(Composer& make, Block step) {
-  // Copies do enough work to repay the time, and their passes are yet to be fused.
-  const int most_passes = make.model.copies ? 64 : 16;
-  constexpr ptrdiff_t statements_in_a_part = 12;
-  int passes = 0;
-  model::for_each_statement(
-      step, [&](const model::Statement& statement) { passes += make.plan.operation_of(statement) != nullptr ? 1 : 0; });
-  if (passes <= most_passes) return step;
-  Block calls;
-  for (auto first = step.begin(); first != step.end();) {
-    const auto last = std::ranges::next(first, statements_in_a_part, step.end());
-    calls.push_back(make.invoke(make.add_routine("part of a step", Block(std::exchange(first, last), last))));
-  }
-  return calls;
-}
-
-bool has_divided_input(const Composer& make, GroupId population) {
-  return std::ranges::any_of(make.plan.layouts, [&](const auto& entry) {
-    return entry.second.share && entry.second.share->all_targets.population == make.model.owner_of(population);
-  });
-}
-
-}  // namespace
-
-Network::Network(model::Model& model, Plan& plan, const Options& options, Diagnostics& diagnostics)
-    : make(model, plan.network), fresh(make), options(options), diagnostics(diagnostics), plan_(plan) {
-  model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {
-    const auto* assign = std::get_if<model::Assign>(&statement.node);
-    if (assign == nullptr) return;
-    const VariableId variable = model::assigned_variable(model, assign->target);
-    assigned_.insert(variable);
-    if (model[assign->target].op != Op::Over || !model::shared_value(model, assign->value))
-      assigned_in_part.insert(variable);
-  });
-  model::for_each_protocol(model, [&](const Block& block) {
-    model::for_each_statement(block, [&](const model::Statement& statement) {
-      if (const auto* learn = std::get_if<model::Learn>(&statement.node); learn != nullptr && !first_learning)
-        first_learning = learn->span;
-    });
-  });
-  for (size_t index = 0; index < model.expressions.size(); ++index) {
-    const model::Expr& expr = model[static_cast<ExprId>(index)];
-    if (expr.op == Op::SynapseSum && static_cast<Side>(expr.number) == Side::Pre) summed_by_source.insert(expr.group());
-  }
-}
-
-Network::~Network() = default;
-
-void Network::resolve() {
-  model::Model& model = make.model;
-  for (size_t index = 0; index < model.groups.size(); ++index) {
-    const auto id = static_cast<GroupId>(index);
-    if (const model::Connection* connection = model[id].connection();
-        connection != nullptr && !connection->target_variable)
-      synapses_.emplace(id, std::make_unique<Synapses>(*this, id));
-  }
-  drop_needless_delays();
-  for (const auto& [id, synapses] : synapses_) synapses->place_variables();
-  replace_inputs();
-  find_lockstep();
-  for (const auto& [id, synapses] : synapses_) synapses->plan_events();
-  define_sums();
-  define_histories();
-}
 
 void Network::find_lockstep() {
   model::Model& model = make.model;
@@ -180,30 +108,6 @@ void Network::keep_prepared(GroupId id, Block shared, Block each, Block& before)
   fresh.refresh(derived, before);
 }
 
-VariableId Network::arriving(VariableId variable) {
-  const auto [entry, is_new] = arriving_.try_emplace(variable);
-  const model::Variable& receiver = make.model[variable];
-  if (is_new) entry->second = make.id(make.field(receiver.group.value(), receiver.name, Type::Real, receiver.is_time));
-  return entry->second;
-}
-
-Block Network::collection(GroupId population) {
-  Block code;
-  for (const auto& [variable, gathered] : arriving_) {
-    if (make.model[variable].group != population) continue;
-    const ExprId own = make.model.value_of(variable);
-    ExprId sum = make.apply(Op::Add, {own, make.model.value_of(gathered)});
-    if (const auto until = make.model[variable].held_until)
-      sum = make.apply(Op::Select,
-                       {make.apply(Op::LessEqual, {make.leaf(Op::Step), make.model.value_of(*until)}), own, sum});
-    // Adding 0 would change -0, and ranks collect at times when one process knows that nothing was sent.
-    if (!make.model.is_stepwise)
-      sum = make.apply(Op::Select, {make.apply(Op::Equal, {make.model.value_of(gathered), make.real(0)}), own, sum});
-    append(code, {make.assign(own, sum), make.assign(make.model.value_of(gathered), make.real(0))});
-  }
-  return code;
-}
-
 void Network::adopt(GroupId id, PopulationPlan& plan) {
   model::Group& group = make.model[id];
   auto& population = std::get<model::Population>(group.kind);
@@ -263,133 +167,6 @@ void Network::update_asynchronously(GroupId id, Block body, Block& out) {
   snapshot(body, each, true);
   make.pass(id, std::move(body), each, neuron);
   append(out, make.count(turn, size, std::move(each)));
-}
-
-void Network::advance_cables(Block& out) {
-  std::set<VariableId> changed;
-  for (const auto& [id, plan] : plan_.populations) {
-    if (!plan.is_in_lockstep) continue;
-    if (const model::Cable* cable = make.model[id].cable()) changed.insert(cable->voltage);
-    for (const Block* code : {&plan.currents, &plan.states, &plan.step})
-      if (code != &plan.step || make.model[id].patch() != nullptr)
-        std::ranges::copy(model::assigned_variables(make.model, *code), std::inserter(changed, changed.end()));
-  }
-  if (changed.empty()) return;
-  out.push_back(make.perform(Request{NetworkService::AdvanceCables}));
-  fresh.expire(changed, out);
-}
-
-void Network::compose_steps() {
-  model::Model& model = make.model;
-  Block synapse_integration;
-  Block before_synapse_handlers;
-  Block synapse_handlers;
-  Block arrivals;
-  Block after;
-  for (const auto& [id, synapses] : synapses_) {
-    synapses->integrate(at_start_, synapse_integration);
-    synapses->run_step_handlers(before_synapse_handlers, synapse_handlers);
-    synapses->handle_arrivals(arrivals);
-  }
-  for (const bool are_arrivals : {true, false})
-    for (const auto& [id, synapses] : synapses_) synapses->handle_firing(are_arrivals, after);
-  Block firing;
-  if (model.is_stepwise) fire_stepwise(firing);
-  rewrite_protocol();
-  fresh.finish();
-  for (const auto& [id, synapses] : synapses_) synapses->share_dependents();
-
-  advance_cables(integration_);
-  Block before;
-  for (const History& history : histories_) {
-    if (model.copies) refuse_idle_past(history, before);
-    fresh.refresh(history.derived, before);
-  }
-  append(before, std::move(at_start_));
-  before.push_back(make.perform(Advance{}));
-  fresh.expire_timed(before);
-  for (const History& history : histories_) {
-    const ExprId next = make.apply(Op::Add, {history.newest, make.integer(1)});
-    before.push_back(make.assign(
-        history.newest, make.apply(Op::Select, {make.apply(Op::Less, {next, history.depth}), next, make.integer(0)})));
-  }
-  for (Block* part : {&synapse_integration, &integration_, &before_handlers_, &neuron_handlers_,
-                      &before_synapse_handlers, &synapse_handlers, &arrivals})
-    append(before, std::move(*part));
-
-  std::set<VariableId> changed_by_kernels;
-  Block late_collection;
-  for (auto& [id, plan] : plan_.populations) {
-    make.span = model[id].span;
-    // Every rank steps all of a population that is in lockstep, so each needs what the others' synapses have sent.
-    if (is_in_lockstep(id) && has_divided_input(make, id))
-      for (const auto& [variable, gathered] : arriving_)
-        if (model[variable].group == id)
-          for (Block* code : {&before, &late_collection})
-            code->push_back(make.perform(RankRequest{runtime::RankService::Spread, id, {gathered}}));
-    if (!model.is_stepwise) make.pass(id, collection(id), late_collection);
-    is_in_lockstep(id) ? make.pass(id, collection(id), before) : append(plan.step, collection(id));
-    plan.receives_on_request = is_in_lockstep(id) && !before_firing_.empty() && !plan.ports.empty();
-    if (plan.receives_on_request) {
-      before.push_back(make.perform(Request{NetworkService::Deliver, id}));
-      for (Port& port : plan.ports) port.has_inbox = false;
-    }
-    std::set<VariableId> ports;
-    for (const Port& port : plan.ports) ports.insert(port.variable);
-    if (plan.receives_on_request) fresh.expire(ports, before);
-    const model::Population& population = *model[id].population();
-    Block code = plan.step;
-    if (population.firing) append(code, population.firing->on_spike);
-    for (const VariableId variable : model::assigned_variables(model, code)) changed_by_kernels.insert(variable);
-    if (population.replay) changed_by_kernels.insert({population.spike_count, population.last_spike});
-    changed_by_kernels.merge(ports);
-  }
-  append(before, std::move(before_firing_));
-  append(before, std::move(firing));
-
-  // Only what sends at the end of a step needs collecting then.
-  const ExprId has_sent = make.global("has sent", Type::Bool);
-  if (!late_collection.empty()) {
-    after.insert(after.begin(), make.assign(has_sent, make.boolean(false)));
-    after.push_back(make.when(has_sent, std::move(late_collection)));
-    for (const auto& [variable, gathered] : arriving_) make.plan.dependents[gathered].push_back(make.id(has_sent));
-  }
-  Block expiry;
-  fresh.expire(changed_by_kernels, expiry);
-  after.insert(after.begin(), expiry.begin(), expiry.end());
-  if (synapses_.empty() && lockstep_.empty()) return;
-  Block parts = cut_if_long(make, std::move(before));
-  make.plan.routines[before_step_].body = std::move(parts);
-  make.plan.before_step = before_step_;
-  if (!after.empty()) make.plan.after_step = make.add_routine("after step", std::move(after));
-}
-
-void Network::finish() {
-  model::Model& model = make.model;
-  before_step_ = make.add_routine(
-      "before step", {}, synapses_.empty() && lockstep_.empty() ? Routine::Use::Occasional : Routine::Use::EachStep);
-  compose_steps();
-  Block histories;
-  start_histories(histories, std::nullopt);
-  for (const auto& [routine, delay] : delay_changes_) start_histories(make.plan.routines[routine].body, delay);
-  for (const auto& [routine, population] : resets_) restart_histories(population, make.plan.routines[routine].body);
-  // A later connection's first values may read an earlier one's.
-  Block initialise;
-  for (model::Statement& statement : model.initialise) {
-    const auto* connect = std::get_if<model::Connect>(&statement.node);
-    const auto synapses = connect != nullptr ? synapses_.find(connect->group) : synapses_.end();
-    initialise.push_back(std::move(statement));
-    if (synapses == synapses_.end()) continue;
-    Block first;
-    synapses->second->initialise(first);
-    initialise.push_back(make.invoke(
-        make.add_routine("initialise " + model[synapses->first].name, std::move(first), Routine::Use::Setup)));
-  }
-  append(initialise, std::move(histories));
-  model.initialise = std::move(initialise);
-  if (diagnostics.empty()) spread_over_copies(*this);
-  if (diagnostics.empty()) differentiate(make, fresh, plan_, diagnostics);
-  if (diagnostics.empty() && model.is_stepwise) fuse_passes(make);
 }
 
 }  // namespace nnm::plan
