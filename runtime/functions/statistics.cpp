@@ -1,12 +1,12 @@
 // Order and counts, with NumPy's meanings.
 #include <algorithm>
 #include <bit>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "runtime/functions/functions.h"
+#include "runtime/support/key_sort.h"
 
 namespace nnm::runtime::functions {
 namespace {
@@ -14,14 +14,19 @@ namespace {
 /// NaN comes last.
 constexpr auto precedes = [](double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
 
-/// A whole number in the order of `precedes`, which takes less time to compare.
+constexpr uint64_t sign_bit = uint64_t{1} << 63;
+
+/// A whole number in the order of `precedes`. Both zeros have the same, as do all NaNs.
 uint64_t rank_of(double value) {
-  if (std::isnan(value)) return UINT64_MAX;
-  const auto bits = std::bit_cast<uint64_t>(value == 0 ? 0.0 : value);
-  return value < 0 ? ~bits : bits | uint64_t{1} << 63;
+  const auto bits = std::bit_cast<uint64_t>(value + 0.0);
+  return std::isnan(value) ? UINT64_MAX : bits ^ (-(bits >> 63) | sign_bit);
 }
 
-/// Calls `visit(line, results)` with a copy of each line along the axis that the second argument names.
+uint64_t bits_of_rank(uint64_t rank) { return rank ^ (-(~rank >> 63) | sign_bit); }
+
+using Line = std::span<const double>;
+
+/// Calls `visit(line, results)` for each line along the axis that the second argument names.
 template <class Element, class Visit>
 void along_axis(Call& call, std::optional<int64_t> result_length, const Visit& visit) {
   const View array = call.array(0);
@@ -33,6 +38,11 @@ void along_axis(Call& call, std::optional<int64_t> result_length, const Visit& v
       std::reduce(shape.begin() + static_cast<ptrdiff_t>(axis) + 1, shape.end(), int64_t{1}, std::multiplies());
   const std::span<Element> result = call.result<Element>(shape);
   if (result.empty()) return;
+  if (stride == 1) {
+    for (int64_t number = 0; number < std::ssize(result) / shape[axis]; ++number)
+      visit(array.subspan(number * length, length), result.subspan(number * shape[axis], shape[axis]));
+    return;
+  }
   List<double> line(length);
   List<Element> results(shape[axis]);
   for (int64_t number = 0; number < std::ssize(result) / shape[axis]; ++number) {
@@ -49,32 +59,48 @@ void along_axis(Call& call, std::optional<int64_t> result_length, const Visit& v
 }  // namespace
 
 void sort(Call& call) {
-  along_axis<double>(call, {}, [](List<double>& line, List<double>& results) {
-    const auto nans = std::ranges::partition(line, [](double value) { return !std::isnan(value); });
-    boost::sort::pdqsort_branchless(line.begin(), nans.begin());
-    line.swap(results);
+  KeySorter<uint64_t> sorter;
+  along_axis<uint64_t>(call, {}, [&](Line line, std::span<uint64_t> results) {
+    std::ranges::transform(line, results.begin(), rank_of);
+    sorter.sort(results);
+    auto zeros = std::ranges::equal_range(results, rank_of(0)), nans = std::ranges::equal_range(results, rank_of(NAN));
+    std::ranges::transform(results, results.begin(), bits_of_rank);
+    // Ranks forget the signs of these.
+    for (auto value = line.begin(); !zeros.empty() || !nans.empty(); ++value) {
+      if (*value != 0 && !std::isnan(*value)) continue;
+      auto& left = *value == 0 ? zeros : nans;
+      left.front() = std::bit_cast<uint64_t>(*value);
+      left.advance(1);
+    }
   });
 }
 
 void argsort(Call& call) {
-  List<unsigned __int128> keys;
-  along_axis<int64_t>(call, {}, [&](const List<double>& line, List<int64_t>& results) {
-    keys.resize(line.size());
-    for (size_t place = 0; place < line.size(); ++place)
-      keys[place] = static_cast<unsigned __int128>(rank_of(line[place])) << 64 | place;
-    boost::sort::pdqsort_branchless(keys.begin(), keys.end());
-    std::ranges::transform(keys, results.begin(), [](auto key) { return static_cast<int64_t>(key); });
+  struct Ranked {
+    uint64_t rank;
+    int64_t place;
+  };
+  KeySorter<Ranked, decltype([](const Ranked& item) { return item.rank; })> sorter;
+  Buffer<Ranked> room;
+  along_axis<int64_t>(call, {}, [&](Line line, std::span<int64_t> results) {
+    if (!room) room = Buffer<Ranked>(line.size());
+    const std::span items(room.data(), line.size());
+    for (int64_t place = 0; place < std::ssize(line); ++place) items[place] = {rank_of(line[place]), place};
+    sorter.sort(items);
+    std::ranges::transform(items, results.begin(), &Ranked::place);
   });
 }
 
 void cumsum(Call& call) {
-  along_axis<double>(call, {}, [](const List<double>& line, List<double>& results) {
+  along_axis<double>(call, {}, [](Line line, std::span<double> results) {
     std::partial_sum(line.begin(), line.end(), results.begin());
   });
 }
 
 void median(Call& call) {
-  along_axis<double>(call, 1, [&](List<double>& line, List<double>& results) {
+  List<double> line;
+  along_axis<double>(call, 1, [&](Line values, std::span<double> results) {
+    line.assign(values.begin(), values.end());
     call.require(!line.empty(), "empty-array", "needs at least one value, but the array is empty");
     const auto middle = line.begin() + std::ssize(line) / 2;
     std::ranges::nth_element(line, middle, precedes);
