@@ -1,11 +1,11 @@
-// Linear algebra, by Eigen.
+// Linear algebra, by Eigen except where the runtime's own products are faster.
 #include <Eigen/Eigenvalues>
-#include <Eigen/LU>
 #include <Eigen/QR>
+#include <algorithm>
 #include <limits>
 
 #include "runtime/functions/functions.h"
-#include "runtime/products/multiply.h"
+#include "runtime/products/elimination.h"
 
 namespace nnm::runtime::functions {
 namespace {
@@ -18,22 +18,26 @@ Eigen::Map<const RowMajor> as_matrix(const View& array) {
   return {array.data(), array.extent(0), array.rank() > 1 ? array.extent(1) : 1};
 }
 
+bool is_finite(const View& array) {
+  return std::ranges::all_of(array, [](double value) { return std::isfinite(value); });
+}
+
 Eigen::Map<RowMajor> matrix_result(Call& call, int64_t rows, int64_t columns) {
   return {call.result({rows, columns}).data(), rows, columns};
 }
 
-Matrix first_argument(const Call& call) {
+Eigen::Map<const RowMajor> first_argument(const Call& call) {
   constexpr double working_copies = 4;
   const View array = call.array(0);
   call.require(!array.empty(), "empty-array", "needs at least one value, but the matrix is empty");
-  call.require(as_matrix(array).allFinite(), "not-finite", "needs finite values, but the matrix holds one that is not");
+  call.require(is_finite(array), "not-finite", "needs finite values, but the matrix holds one that is not");
   require_memory(working_copies * static_cast<double>(array.size_bytes()), "this matrix", Error::Cause::Run,
                  call.info.site);
   return as_matrix(array);
 }
 
-Matrix square_argument(const Call& call) {
-  Matrix matrix = first_argument(call);
+Eigen::Map<const RowMajor> square_argument(const Call& call) {
+  const auto matrix = first_argument(call);
   call.require(matrix.rows() == matrix.cols(), "wrong-shape", "needs a square matrix, but this is {} by {}",
                matrix.rows(), matrix.cols());
   return matrix;
@@ -43,7 +47,7 @@ Matrix square_argument(const Call& call) {
 
 void multiply_matrices(const View& left, const View& right, std::span<double> result) {
   // The faster product skips zeros, which is right unless they would have met an infinity or a NaN.
-  if (as_matrix(right).allFinite()) {
+  if (is_finite(right)) {
     const auto in_rows = [](const double* data, int64_t rows, int64_t columns) {
       return runtime::Matrix<double>{const_cast<double*>(data), rows, columns, columns};
     };
@@ -59,23 +63,28 @@ void multiply_matrices(const View& left, const View& right, std::span<double> re
 }
 
 void solve(Call& call) {
-  Matrix matrix = square_argument(call);
+  const auto matrix = square_argument(call);
   const View known = call.array(1);
   call.require(known.extent(0) == matrix.rows(), "wrong-shape", "has {} equations, but {} rows on their right",
                matrix.rows(), known.extent(0));
-  // With rows of one size, equations on very different scales are not taken for dependent ones.
-  const Eigen::VectorXd scales = matrix.cwiseAbs().rowwise().maxCoeff().cwiseInverse();
-  matrix = scales.asDiagonal() * matrix;
-  const Eigen::PartialPivLU<Matrix> factors(matrix);
-  const auto pivots = factors.matrixLU().diagonal().cwiseAbs().array();
-  const double rounding = std::numeric_limits<double>::epsilon() * static_cast<double>(matrix.rows());
-  call.require((pivots > rounding * matrix.cwiseAbs().colwise().maxCoeff().transpose().array()).all(),
+  const int64_t size = matrix.rows(), columns = as_matrix(known).cols();
+  const std::span<double> result = known.rank() > 1 ? call.result({size, columns}) : call.result({size});
+  // An odd number of cache lines in each row, so that a column does not crowd into a few sets of the cache.
+  const int64_t stride = round_up(size, 8) | 8;
+  Buffer<double> room(size * stride);
+  Eigen::Map<RowMajor, 0, Eigen::OuterStride<>> factors(room.data(), size, size, stride);
+  Eigen::RowVectorXd largest = Eigen::RowVectorXd::Zero(size);
+  for (int64_t row = 0; row < size; ++row) {
+    // With rows of one size, equations on very different scales are not taken for dependent ones.
+    const double scale = 1 / matrix.row(row).cwiseAbs().maxCoeff();
+    factors.row(row) = scale * matrix.row(row);
+    Eigen::Map<RowMajor>(result.data(), size, columns).row(row) = scale * as_matrix(known).row(row);
+    largest = largest.cwiseMax(factors.row(row).cwiseAbs());
+  }
+  solve_in_place({room.data(), size, size, stride}, {result.data(), size, columns, columns});
+  const double rounding = std::numeric_limits<double>::epsilon() * static_cast<double>(size);
+  call.require((factors.diagonal().cwiseAbs().array() > rounding * largest.transpose().array()).all(),
                "singular-matrix", "needs a matrix that can be inverted, but this one is singular");
-  const Matrix right = scales.asDiagonal() * as_matrix(known);
-  const Matrix solution = factors.solve(right);
-  const std::span<double> result =
-      known.rank() > 1 ? call.result({right.rows(), right.cols()}) : call.result({right.rows()});
-  Eigen::Map<RowMajor>(result.data(), right.rows(), right.cols()) = solution;
 }
 
 void qr(Call& call) {

@@ -1,5 +1,6 @@
 // Each row of the left factor gets a mask of its terms that are not zero. A term adds a multiple of a row of the right
-// factor, of which one block at a time stays in the nearest cache, to sums that stay in registers.
+// factor, of which one block at a time stays in the nearest cache, to sums that stay in registers. Rows
+// without zeros are done several together, which adds the same terms in the same order with fewer loads.
 #include "runtime/products/multiply.h"
 
 #include <algorithm>
@@ -17,6 +18,8 @@ constexpr int64_t vector_bytes = 32, most_vectors = 8;
 constexpr int64_t block_depth = 64;
 /// This many rows of the left factor are masked at once.
 constexpr int64_t block_height = 1024;
+/// Two vectors of sums for each of this many rows fill the registers.
+constexpr int together = 6;
 
 template <class T>
 class Multiplication {
@@ -123,16 +126,59 @@ class Multiplication {
     for (int part = 0; part < vectors; ++part) stored[part] = sums[part];
   }
 
+  /// As `add_terms<2>` for each of `together` rows that have no zeros.
+  [[gnu::always_inline]] static void add_dense(Matrix<T> left, const T* rows, int64_t stride, Matrix<T> result,
+                                               bool replaces) {
+    Vector sums[together][2];  // NOLINT(modernize-avoid-c-arrays): as above.
+#pragma GCC unroll 6
+    for (int row = 0; row < together; ++row) {
+      const auto* stored = reinterpret_cast<const Vector*>(&result(row, 0));
+      __builtin_prefetch(&result(row + together, 2 * lanes - 1), 1);
+      sums[row][0] = replaces ? Vector{} : stored[0];
+      sums[row][1] = replaces ? Vector{} : stored[1];
+    }
+    for (int64_t place = 0; place < left.columns; ++place) {
+      const auto* parts = reinterpret_cast<const Vector*>(rows + place * stride);
+      const Vector first = parts[0], second = parts[1];
+#pragma GCC unroll 6
+      for (int row = 0; row < together; ++row) {
+        sums[row][0] += left(row, place) * first;
+        sums[row][1] += left(row, place) * second;
+      }
+    }
+#pragma GCC unroll 6
+    for (int row = 0; row < together; ++row) {
+      auto* stored = reinterpret_cast<Vector*>(&result(row, 0));
+      stored[0] = sums[row][0];
+      stored[1] = sums[row][1];
+    }
+  }
+
+  [[gnu::always_inline]] bool are_dense(Matrix<T> left, int64_t first) const {
+    if (first + together > left.rows || left.columns == 0) return false;
+    const uint64_t full = UINT64_MAX >> (block_depth - left.columns);
+    for (int row = 0; row < together; ++row)
+      if (masks_[first + row] != full) return false;
+    return true;
+  }
+
   [[gnu::always_inline]] void add_block(Matrix<T> left, Matrix<T> right, Matrix<T> result, bool replaces) {
     // Packing pays once several rows use the block, and pads its last vector.
     constexpr int64_t fewest_worth_packing = 4;
     if (result.rows >= fewest_worth_packing || right.column_stride != 1 || right.columns % lanes != 0)
       right = pack(right);
-    for (int64_t row = 0; row < result.rows; ++row) {
+    const int64_t paired = right.columns / (2 * lanes) * (2 * lanes);
+    for (int64_t row = 0, dense_until = 0; row < result.rows; ++row) {
+      if (row >= dense_until && are_dense(left, row)) {
+        dense_until = row + together;
+        for (int64_t column = 0; column < paired; column += 2 * lanes)
+          add_dense(left.part(row, 0, together, left.columns), right.data + column, right.row_stride,
+                    result.part(row, column, together, 2 * lanes), replaces);
+      }
       const Terms terms{&left(row, 0), left.column_stride, masks_[row]};
       if (terms.mask == 0 && !replaces) continue;
       T* const sums = &result(row, 0);
-      int64_t column = 0;
+      int64_t column = row < dense_until ? paired : 0;
       for (; column + panel <= right.columns; column += panel)
         add_terms<most_vectors>(terms, right.data + column, right.row_stride, sums + column, replaces);
       for (; column + 2 * lanes <= right.columns; column += 2 * lanes)
