@@ -27,7 +27,7 @@ double population_bytes(const PopulationInfo& info, int64_t size) {
 /// For each synapse, while a rule that cannot be drawn target by target is sorted.
 double sorting_bytes(const ConnectionInfo& info) {
   if (info.rule == Rule::Pairs) return info.where ? 20 : 12;
-  if (info.rule == Rule::Total) return info.repeats && info.where ? 12 : 0;
+  if (info.rule == Rule::Total) return info.repeats && info.where ? 20 : 0;
   return info.rule == Rule::Outdegree ? 4 : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace nnm::runtime {
 
@@ -43,6 +44,19 @@ class RandomStream {
   result_type operator()() {
     if (next_ == words_.size()) refill();
     return words_[next_++];
+  }
+
+  /// The same as a call for each word, but the blocks' long chains of products overlap.
+  [[gnu::always_inline]] void fill(std::span<result_type> words) {
+    size_t done = 0;
+    for (; done < words.size() && next_ < words_.size(); ++done) words[done] = words_[next_++];
+    for (; done + words_.size() <= words.size(); done += words_.size()) {
+      const std::array<uint64_t, 4> block = random_block(key_, purpose_, element_, step_, block_++);
+#pragma GCC unroll 8
+      for (size_t word = 0; word < words_.size(); ++word)
+        words[done + word] = static_cast<result_type>(block[word / 2] >> word % 2 * 32);
+    }
+    for (; done < words.size(); ++done) words[done] = (*this)();
   }
 
  private:

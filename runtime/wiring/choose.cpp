@@ -4,22 +4,62 @@
 #include <boost/random/uniform_int_distribution.hpp>
 #include <numeric>
 
+#include "runtime/support/clones.h"
+
 namespace nnm::runtime {
 namespace {
 
 constexpr int64_t largest_batch = 4096;
 constexpr int64_t largest_space_of_bits = int64_t{1} << 27;
 
-template <class Integer>
-[[gnu::flatten]] void draw_as(int64_t space, RandomStream& random, Candidates& draws) {
-  const boost::random::uniform_int_distribution<Integer> uniform(0, static_cast<Integer>(space - 1));
-  RandomStream local = random;  // A copy cannot alias the draws, and so stays in registers.
-  for (int64_t& draw : draws) draw = uniform(local);
-  random = local;
+/// Gives the numbers that Boost's distribution does, but many at once: the quotient of a word by the size of a
+/// bucket, unless that is too large. A product stands for the division (Lemire, Kaser and Kurz 2019).
+NNM_CLONED void draw_below_small(int64_t space, RandomStream& random, std::span<int64_t> draws) {
+  const uint64_t reciprocal = UINT64_MAX / ((uint64_t{1} << 32) / space) + 1;
+  std::array<uint32_t, 512> room;
+  for (size_t done = 0; done < draws.size();) {
+    const std::span words(room.data(), std::min(room.size(), draws.size() - done));
+    random.fill(words);
+    const std::span fresh = draws.subspan(done, words.size());
+    int64_t largest = 0;
+    for (size_t index = 0; index < words.size(); ++index) {
+      fresh[index] = static_cast<int64_t>(static_cast<unsigned __int128>(reciprocal) * words[index] >> 64);
+      largest = std::max(largest, fresh[index]);
+    }
+    done += fresh.size();
+    if (largest >= space) done -= std::ranges::remove_if(fresh, [=](int64_t draw) { return draw >= space; }).size();
+  }
 }
 
 void draw_below(int64_t space, RandomStream& random, Candidates& draws) {
-  space <= UINT32_MAX ? draw_as<uint32_t>(space, random, draws) : draw_as<int64_t>(space, random, draws);
+  if (space > 1 && space <= INT32_MAX) return draw_below_small(space, random, draws);
+  const boost::random::uniform_int_distribution<int64_t> uniform(0, space - 1);
+  for (int64_t& draw : draws) draw = uniform(random);
+}
+
+/// Moves up to `most` candidates that `take` accepts to the front, and gives how many.
+template <class Take>
+int64_t keep_if(std::span<int64_t> candidates, int64_t most, Take take) {
+  int64_t kept = 0;
+  for (const int64_t candidate : candidates) {
+    if (kept == most) break;
+    if (take(candidate)) candidates[kept++] = candidate;
+  }
+  return kept;
+}
+
+/// Each number's place is how many bits are set before its own.
+NNM_CLONED void order_by_bits(const uint64_t* words, std::span<uint32_t> before, std::span<const int64_t> numbers,
+                              int64_t* ordered) {
+  uint32_t total = 0;
+  for (size_t word = 0; word < before.size(); ++word) {
+    before[word] = total;
+    total += std::popcount(words[word]);
+  }
+  for (const uint64_t number : numbers) {
+    const uint64_t lower_bits = words[number / 64] & ((uint64_t{1} << number % 64) - 1);
+    ordered[before[number / 64] + std::popcount(lower_bits)] = static_cast<int64_t>(number);
+  }
 }
 
 }  // namespace
@@ -36,12 +76,22 @@ void list_allowed(const Machine& machine, int64_t space, const Filter& filter, C
   }
 }
 
-bool Chooser::choose(int64_t count, const Filter& filter, RandomStream random, Candidates& chosen) {
+bool Chooser::choose(int64_t count, const Filter& filter, RandomStream random, Candidates& chosen, Order order) {
   chosen.clear();
   if (count == 0) return true;
   const bool is_sparse = count <= space_ / 2 || (repeats_ && !filter);
-  return (is_sparse && choose_by_rejection(count, filter, random, chosen)) ||
-         choose_from_list(count, filter, random, chosen);
+  const bool is_drawn = is_sparse && choose_by_rejection(count, filter, random, chosen);
+  const bool orders_by_bits = order == Order::Ascending && is_drawn && taken_bits_ && are_many(chosen);
+  if (orders_by_bits) {
+    taken_before_.resize(space_ / 64 + 1);
+    batch_.resize(chosen.size());
+    order_by_bits(taken_bits_.data(), taken_before_, chosen, batch_.data());
+    chosen.swap(batch_);
+  }
+  forget(chosen);
+  if (!is_drawn && !choose_from_list(count, filter, random, chosen)) return false;
+  if (order == Order::Ascending && !orders_by_bits) sorter_.sort(chosen);
+  return true;
 }
 
 /// Gives up once listing the whole space would be as quick. Whether it does treats all allowed numbers alike, so
@@ -58,7 +108,6 @@ bool Chooser::choose_by_rejection(int64_t count, const Filter& filter, RandomStr
     if (filter) filter(batch_);
     keep_new(count, chosen);
   }
-  forget(chosen);
   return std::ssize(chosen) == count;
 }
 
@@ -84,19 +133,13 @@ bool Chooser::choose_from_list(int64_t count, const Filter& filter, RandomStream
 void Chooser::keep_new(int64_t count, Candidates& chosen) {
   const int64_t missing = count - std::ssize(chosen);
   int64_t kept = 0;
-  const auto keep_if = [&](auto take) {
-    for (const int64_t candidate : batch_) {
-      if (kept == missing) break;
-      if (take(candidate)) batch_[kept++] = candidate;
-    }
-  };
   if (repeats_) {
     kept = std::min(missing, std::ssize(batch_));
   } else if (space_ > largest_space_of_bits) {
-    keep_if([&](int64_t candidate) { return taken_set_.insert(candidate).second; });
+    kept = keep_if(batch_, missing, [&](int64_t candidate) { return taken_set_.insert(candidate).second; });
   } else {
     if (!taken_bits_) taken_bits_ = Buffer<uint64_t>(space_ / 64 + 1);
-    keep_if([words = taken_bits_.data()](uint64_t candidate) {
+    kept = keep_if(batch_, missing, [words = taken_bits_.data()](uint64_t candidate) {
       const uint64_t word = words[candidate / 64];
       words[candidate / 64] = word | uint64_t{1} << candidate % 64;
       return (word >> candidate % 64 & 1) == 0;
@@ -108,7 +151,7 @@ void Chooser::keep_new(int64_t count, Candidates& chosen) {
 void Chooser::forget(const Candidates& chosen) {
   taken_set_.clear();
   if (!taken_bits_) return;
-  if (std::ssize(chosen) > space_ / 256) {
+  if (are_many(chosen)) {
     std::fill_n(taken_bits_.data(), space_ / 64 + 1, 0);
   } else {
     for (const int64_t candidate : chosen) taken_bits_[candidate / 64] = 0;

@@ -148,8 +148,7 @@ void Wiring::share_total_without_repeats() {
     if (chance == 1) throw impossible_rule(shape_, kept);
   }
   Candidates dropped;
-  Chooser(machine_, kept, false).choose(kept - shape_.count, {}, random, dropped);
-  std::ranges::sort(dropped);
+  Chooser(machine_, kept, false).choose(kept - shape_.count, {}, random, dropped, Chooser::Order::Ascending);
   target = 0;
   for (int64_t end = shares_[0]; const int64_t synapse : dropped) {
     while (synapse >= end) end += shares_[++target];
@@ -175,14 +174,13 @@ void Wiring::draw_outdegree(int threads) {
     int64_t source = sources.begin;
     Candidates chosen;
     Chooser chooser(machine_, shape_.target.count, shape_.info->repeats);
-    RowSorter sorter(shape_.target.count);
     const Filter filter = where_filter(machine_, shape_, [&](int64_t target) { return Pair{source, target}; });
     for (; source < sources.end; ++source) {
       const int32_t neuron = shape_.source.neuron(source);
-      if (!chooser.choose(degree, filter, random_for(machine_, shape_, Purpose::Synapses, neuron), chosen)) {
+      if (!chooser.choose(degree, filter, random_for(machine_, shape_, Purpose::Synapses, neuron), chosen,
+                          Chooser::Order::Ascending)) {
         throw impossible_rule(shape_, std::ssize(chosen), neuron);
       }
-      sorter.sort(chosen);
       std::ranges::copy(chosen, &rows_.targets[source * degree]);
       rows_.starts[source + 1] = (source + 1) * degree;
     }
@@ -199,34 +197,38 @@ void Wiring::keep_pairs(int threads) {
   sort_into_rows(std::ssize(kept), [&](int64_t index) { return pair_of(kept[index]); }, threads);
 }
 
-/// A stable counting sort by source, and then a sort of each row.
+/// A counting sort by source, and then a sort of each row. A target and a place share a word meanwhile, since each
+/// array that is filled at random costs a miss of the cache for each synapse.
 template <class PairAt>
 void Wiring::sort_into_rows(int64_t count, PairAt pair_at, int threads) {
-  rows_ = {Buffer<int64_t>(shape_.source.count + 2), Buffer<int32_t>(count)};
-  if (shape_.info->rule == Rule::Pairs) rows_.places = Buffer<int64_t>(count);
-  int64_t *const starts = rows_.starts.data(), *const places = rows_.places.data();
-  int32_t* const targets = rows_.targets.data();
+  const auto place_bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
+  // That would take over 4 billion pairs among a billion neurons.
+  if (shape_.target.count > INT64_MAX >> place_bits) throw std::bad_alloc();
+  rows_ = {Buffer<int64_t>(shape_.source.count + 2), Buffer<int32_t>(count), Buffer<int64_t>(count)};
+  int64_t *const starts = rows_.starts.data(), *const words = rows_.places.data();
   // Counts sit two places along, so that filling moves each start into its own place.
   for (int64_t index = 0; index < count; ++index) ++starts[pair_at(index).source + 2];
   std::partial_sum(starts, starts + shape_.source.count + 2, starts);
   for (int64_t index = 0; index < count; ++index) {
     machine_.poll();
-    const int64_t coming = starts[pair_at(std::min<int64_t>(index + scatter_lookahead, count - 1)).source + 1];
-    __builtin_prefetch(targets + coming, 1);
-    if (places != nullptr) __builtin_prefetch(places + coming, 1);
+    __builtin_prefetch(words + starts[pair_at(std::min<int64_t>(index + scatter_lookahead, count - 1)).source + 1], 1);
     const Pair pair = pair_at(index);
-    const int64_t synapse = starts[pair.source + 1]++;
-    targets[synapse] = static_cast<int32_t>(pair.target);
-    if (places != nullptr) places[synapse] = index;
+    words[starts[pair.source + 1]++] = pair.target << place_bits | index;
   }
   in_parts(shape_.source.count, threads, [&](Range sources) {
-    RowSorter sorter(shape_.target.count);
+    KeySorter<int64_t> sorter;
     for (int64_t source = sources.begin; source < sources.end; ++source) {
       machine_.poll();
-      sorter.sort({targets + starts[source], targets + starts[source + 1]},
-                  places != nullptr ? places + starts[source] : nullptr);
+      const std::span row(words + starts[source], words + starts[source + 1]);
+      if (!std::ranges::is_sorted(row)) sorter.sort(row);
+      int32_t* target = &rows_.targets[starts[source]];
+      for (const int64_t place_mask = (int64_t{1} << place_bits) - 1; int64_t& word : row) {
+        *target++ = static_cast<int32_t>(word >> place_bits);
+        word &= place_mask;
+      }
     }
   });
+  if (shape_.info->rule != Rule::Pairs) rows_.places = {};
 }
 
 void survey_where(Machine& machine, ConnectionShape& shape) {

@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <boost/random/uniform_int_distribution.hpp>
 #include <cmath>
 
+#include "runtime/wiring/choose.h"
 #include "tests/unit/runtime/rig.h"
 
 namespace nnm::runtime::testing {
@@ -164,6 +166,28 @@ TEST(Wiring, BadArgumentsAreErrors) {
     EXPECT_EQ(refusal(5, 5, {.delay = delay}).kind, "invalid-delay");
     EXPECT_EQ(refusal(5, 5, {.delays = [=](int32_t, int32_t, int64_t) { return delay; }}).kind, "invalid-delay");
   }
+}
+
+TEST(Wiring, AChoiceIsBoostsDrawsWithOrWithoutOrder) {
+  Rig rig;
+  rig.execute([&] {
+    const RandomStream random({1, 2}, Purpose::Synapses, 3);
+    // The larger spaces refuse up to a third of the words.
+    for (const int64_t space : {1L, 2L, 700L, 4096L, 50'000L, 9'000'000L, 1'431'655'766L, 2'147'483'647L, 1L << 31}) {
+      for (const bool repeats : {true, false}) {
+        const int64_t count = repeats ? 5003 : std::min<int64_t>(space, 601);
+        Chooser chooser(rig.simulation().machine(), space, repeats);
+        Candidates drawn, ascending;
+        ASSERT_TRUE(chooser.choose(count, {}, random, ascending, Chooser::Order::Ascending));
+        ASSERT_TRUE(chooser.choose(count, {}, random, drawn));
+        RandomStream words = random;
+        for (int64_t index = 0; repeats && index < count; ++index)
+          ASSERT_EQ(drawn[index], boost::random::uniform_int_distribution<int64_t>(0, space - 1)(words)) << space;
+        std::ranges::sort(drawn);
+        EXPECT_EQ(ascending, drawn) << space;
+      }
+    }
+  });
 }
 
 TEST(Wiring, PairsKeepTheirOrder) {
