@@ -149,6 +149,10 @@ Value Evaluator::arithmetic(const model::Expr& expr, Values operands) {
         return out.convert(out.convert(a, Type::I32), value_type(expr.type));
       return out.convert(a, value_type(expr.type));
     case Op::Whole: {
+      if (a.type() == Type::Bool) {  // See `plan/definedness.h`.
+        out.require(a, span_of(expr), "no-value", subject());
+        return out.integer(0);
+      }
       const Value nearest = round_even(out.real(a));
       out.require((abs(out.real(a) - nearest) <= tolerance) & (abs(nearest) < largest_whole), span_of(expr),
                   "not-whole", subject() + " must be a whole number, but this is {0}", {a});

@@ -60,7 +60,7 @@ void table(Call& call) { give(call, {std::ssize(call.info.table)}, call.info.tab
 }  // namespace
 }  // namespace functions
 
-void compute(Machine& machine, Arrays& arrays, SpikeTallies& tallies, const Computation& computation) {
+void compute(Machine& machine, Arrays& arrays, SpikeTallies& tallies, const Computation& computation) try {
   functions::Call call(machine, arrays, computation);
   switch (computation.function) {
     case ArrayFunction::Host: return machine.options().on_host_call(call);
@@ -80,6 +80,10 @@ void compute(Machine& machine, Arrays& arrays, SpikeTallies& tallies, const Comp
     case ArrayFunction::Load: return functions::load(call);
     case ArrayFunction::Table: return functions::table(call);
   }
+} catch (const Error&) {
+  // The compiler's own calls have no name. They ask whether a function has a value, and an empty result says no.
+  if (!computation.subject.empty()) throw;
+  functions::Call(machine, arrays, computation).result(std::vector<int64_t>(computation.result.rank));
 }
 
 }  // namespace nnm::runtime
