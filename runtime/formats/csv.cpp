@@ -76,6 +76,9 @@ size_t read_values(const InputFile& file, std::string_view text, Rows row, const
   };
   do {
     refuse_gap(has_header || count > 0 ? row.empty_line() : row.missing_line());
+    if (row.hollow_line() != 0 && (has_header || count > 0))
+      file.refuse(row.hollow_line(), "no column has a value here, which could be missing ones or an empty row",
+                  "write the values, or `nan` for each, or delete the line");
     for (const size_t column : columns) {
       const double value = read_cell(file, row, column, mark);
       values[count++] = value;

@@ -41,7 +41,7 @@ size_t closing_quote(std::string_view text) {
 }  // namespace
 
 bool Rows::advance() {
-  empty_line_ = missing_line_ = 0;
+  empty_line_ = missing_line_ = hollow_line_ = 0;
   while (!rest_.empty()) {
     const bool is_quoted = rest_.front() == '"';
     cells_.clear();
@@ -57,6 +57,7 @@ bool Rows::advance() {
     if (width() > 0) return true;
     if (empty_line_ == 0 && !cells_.empty()) empty_line_ = line_;
     if (missing_line_ == 0 && is_quoted && cells_.size() == 1) missing_line_ = line_;
+    if (hollow_line_ == 0 && separator_ != ' ' && cells_.size() > 1) hollow_line_ = line_;
   }
   return false;
 }

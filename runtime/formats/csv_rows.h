@@ -26,6 +26,8 @@ class Rows {
   int64_t empty_line() const { return empty_line_; }
   /// Likewise for a line that is `""`, which is how programs write a missing value in the only column.
   int64_t missing_line() const { return missing_line_; }
+  /// Likewise for a line of nothing but separators, which is how they write a row of missing values.
+  int64_t hollow_line() const { return hollow_line_; }
   char separator() const { return separator_; }
 
  private:
@@ -36,7 +38,7 @@ class Rows {
   char separator_;
   std::vector<std::string_view> cells_;
   int64_t line_ = 0;
-  int64_t empty_line_ = 0, missing_line_ = 0;
+  int64_t empty_line_ = 0, missing_line_ = 0, hollow_line_ = 0;
   int64_t next_line_ = 1;
 };
 

@@ -26,7 +26,7 @@ TEST(Csv, EveryWayOfSavingATableReadsAlike) {
            "Rates; day 1, rat 2\nSubject,3\n\nx,y\n1.5,-2\n1234.5,4\n",
            "x,y\nms,-\n1.5,-2\n1234.5,4\n",
            "Rates\n1.5,-2\n1234.5,4\n",
-           ",,,\n,x,y,\n,1.5,-2,\n,,,\n,1234.5,4,\n\n\n",
+           ",,,\n,x,y,\n,1.5,-2,\n\n,1234.5,4,\n,,,\n\n",
            "\tx\ty\n\t1.5\t-2\n\t1234.5\t4\n",
            "x, y\n 1.5 ,\t-2\n1.2345E+3, 4.\n",
            "# x y\n  1.5   -2 \n# again\n1234.5 \t4\n",
@@ -58,6 +58,8 @@ TEST(Csv, OneColumnHasRankOne) {
 }
 
 TEST(Csv, AGapInTheOnlyColumnIsNotClosed) {
+  expect_refusal("1,2\n,\n5,6\n", "line 2: no column has a value");
+  expect_refusal("x\ty\r\n\t\r\n5\t6\r\n", "line 2: no column has a value");
   expect_refusal("1\n2\n\n4\n", "line 3: the only column has no value");
   expect_refusal("rate\r\n1\r\n\"\"\r\n3\r\n", "line 3: the only column has no value");
   expect_refusal("rate;\n;\n2;\n", "line 2: the only column has no value");
