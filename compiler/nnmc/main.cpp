@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -61,12 +62,24 @@ void show_errors(const Command& command, std::span<const Error::Diagnostic> erro
   if (command.json) write_text(stdout, json_text({{"errors", describe(errors)}}) + "\n");
 }
 
-void check_network(const Command& command, const Model& model) try {
+/// Gives why it could not build the network, if it could not.
+std::optional<std::string> check_network(const Command& command, const Model& model) try {
   Simulation simulation(model, {.seed = command.seed});
   const Deadline deadline([&] { simulation.cancel(); });
-  if (simulation.summary().bytes <= most_bytes_to_check) simulation.build();
+  if (simulation.summary().bytes > most_bytes_to_check)
+    return fmt::format("the network needs over {} MB", most_bytes_to_check / 1e6);
+  simulation.build();
+  return std::nullopt;
 } catch (const Error& error) {
   if (error.status != NNM_CANCELLED) throw;
+  return "building the network takes over a second";
+}
+
+void show_check(const Command& command, const std::optional<std::string>& obstacle) {
+  if (!obstacle) return show_errors(command, {});
+  const std::string note = "the wiring and the first values were not checked, as " + *obstacle;
+  write_text(stderr, fmt::format("nnmc: note: {}; a run will check them\n", note));
+  if (command.json) write_text(stdout, json_text({{"errors", describe({})}, {"unchecked", note}}) + "\n");
 }
 
 /// Leaves at once: tearing down LLVM and the network would only keep the user waiting.
@@ -90,12 +103,13 @@ void check_network(const Command& command, const Model& model) try {
   embed::opens_for_ranks = command.action == Action::Run && ranks() != nullptr;
   const Model model = open_model(command);
   if (command.action == Action::Run) leave(run(command, model, watch.seconds()));
+  std::optional<std::string> obstacle;
   if (command.action == Action::Explain)
     write_text(stdout, Simulation(model, {.seed = command.seed, .threads = command.threads}).explain());
   else
-    check_network(command, model);
+    obstacle = check_network(command, model);
   if (command.action == Action::Build) build(command, model);
-  show_errors(command, {});
+  show_check(command, obstacle);
   leave(success);
 }
 
