@@ -1,6 +1,6 @@
 #include "runtime/delivery/event_queue.h"
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <utility>
 
 #include "runtime/output/text.h"
 
@@ -73,15 +73,20 @@ int64_t EventQueue::take_due(int64_t step) {
     sources[count] = event.source;
     targets[count++] = event.target;
   });
-  if (info_.repeats) count_repeats(count);
+  if (info_.repeats) count_repeats(step, count);
   return count;
 }
 
-void EventQueue::count_repeats(int64_t events) {
+void EventQueue::clear() {
+  calendar_.clear();
+  counted_step_ = -1;
+}
+
+void EventQueue::count_repeats(int64_t step, int64_t events) {
   int32_t* const repeats = due_.data() + 3 * room_;
   machine_[*info_.repeats].pointer = repeats;
-  boost::unordered_flat_map<int32_t, int32_t> seen(events);
-  for (int64_t event = 0; event < events; ++event) repeats[event] = seen[due_[event]]++;
+  if (std::exchange(counted_step_, step) != step) counts_ = decltype(counts_)(events);
+  for (int64_t event = 0; event < events; ++event) repeats[event] = counts_[due_[event]]++;
 }
 
 }  // namespace nnm::runtime

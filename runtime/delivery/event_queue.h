@@ -1,4 +1,6 @@
 #pragma once
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "runtime/delivery/calendar.h"
 #include "runtime/delivery/spike_queue.h"
 #include "runtime/storage/connection.h"
@@ -18,7 +20,7 @@ class EventQueue final : public SpikeQueue {
   void add_event(int64_t step, const Synapse& synapse) override;
   /// Removes the events that are due, points the slots at them, and returns their number.
   int64_t take(int64_t step) { return calendar_.most_due(step) == 0 ? 0 : take_due(step); }
-  void clear() { calendar_.clear(); }
+  void clear();
   /// The shortest and the longest on this rank, in steps.
   std::pair<int64_t, int64_t> delays() const;
 
@@ -29,7 +31,7 @@ class EventQueue final : public SpikeQueue {
 
   int64_t delay_of(int64_t synapse) const;
   int64_t take_due(int64_t step);
-  void count_repeats(int64_t events);
+  void count_repeats(int64_t step, int64_t events);
 
   Machine& machine_;
   const SynapseQueue& info_;
@@ -37,6 +39,9 @@ class EventQueue final : public SpikeQueue {
   Calendar<Event> calendar_;
   int64_t room_ = 0;
   Buffer<int32_t> due_;  ///< Synapses, sources, targets and repeats, with `room_` for each.
+  /// How many events each synapse has had in `counted_step_`, whose delayed and undelayed ones are taken apart.
+  boost::unordered_flat_map<int32_t, int32_t> counts_;
+  int64_t counted_step_ = -1;
 };
 
 /// Throws unless a spike may wait this many steps.
