@@ -154,6 +154,7 @@ std::optional<model::Model> elaborate(Sources& sources, FileId file_id, const as
     if (is_declaration(*entry.item)) attempt([&] { check_declaration(entry); });
   run_deferred_checks(context);
   check_statements(files, file, entries);
+  if (diagnostics.empty()) check_changes_are_not_frozen(context);
   expose(file, embedding, interface);
 
   if (diagnostics.empty()) finish_learning(context);

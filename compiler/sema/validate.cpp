@@ -59,6 +59,16 @@ void check_first_values(Context& context) {
     }
 }
 
+void for_each_first_value(const model::Model& model,
+                          const std::function<void(model::VariableId, ExprId, Span)>& visit) {
+  for (const model::Statement& statement : model.initialise)
+    if (const auto* assign = std::get_if<model::Assign>(&statement.node))
+      visit(model::assigned_variable(model, assign->target), assign->value, statement.span);
+  for (const model::Group& group : model.groups)
+    if (const model::Connection* connection = group.connection())
+      for (const auto& [variable, value] : connection->first_values) visit(variable, value, model[variable].span);
+}
+
 /// A formula of `t` that is worked out once looks like a stimulus, and would silently stay at its value for time 0.
 void check_time_is_not_frozen(Context& context) {
   const model::Model& model = context.model;
@@ -69,20 +79,68 @@ void check_time_is_not_frozen(Context& context) {
             "to follow the time, use the formula in an equation or a `let` of the model, or assign it in the "
             "`on step` of a `plasticity` rule");
   };
-  for (const model::Statement& statement : model.initialise)
-    if (const auto* assign = std::get_if<model::Assign>(&statement.node))
-      check(model::assigned_variable(model, assign->target), assign->value, statement.span);
+  for_each_first_value(model, check);
   for (const model::Group& group : model.groups)
-    if (const model::Connection* connection = group.connection()) {
-      for (const auto& [variable, value] : connection->first_values) check(variable, value, model[variable].span);
-      if (connection->where && model::mentions(model, *connection->where, {Op::Time}))
-        context
-            .error(group.span, "not-constant", "this connection's wiring reads `t`, but is made only once, at time 0")
-            .help("to switch synapses on or off, assign their `w`");
-    }
+    if (const model::Connection* connection = group.connection();
+        connection != nullptr && connection->where && model::mentions(model, *connection->where, {Op::Time}))
+      context.error(group.span, "not-constant", "this connection's wiring reads `t`, but is made only once, at time 0")
+          .help("to switch synapses on or off, assign their `w`");
+}
+
+/// What the network's own code changes.
+std::set<model::VariableId> changed_by_steps(const model::Model& model) {
+  std::set<model::VariableId> changed;
+  const auto note = [&](const model::Block& block) {
+    std::ranges::copy(model::assigned_variables(model, block), std::inserter(changed, changed.end()));
+  };
+  for (const model::Group& group : model.groups) {
+    for (const model::Equation& equation : group.equations) changed.insert(equation.variable);
+    note(group.on_step);
+    if (const model::Connection* connection = group.connection())
+      for (const model::Handler& handler : connection->handlers) note(handler.body);
+    else if (group.population()->firing)
+      note(group.population()->firing->on_spike);
+  }
+  return changed;
 }
 
 }  // namespace
+
+void check_changes_are_not_frozen(Context& context) {
+  const model::Model& model = context.model;
+  const std::vector<model::VariableId> assigned = model::assigned_variables(model, model::protocol(model));
+  const std::set<model::VariableId> running = changed_by_steps(model);
+  const auto check = [&](model::VariableId id, ExprId value, Span span) {
+    const model::Variable& variable = model[id];
+    // For one that something assigns, this is plainly a first value.
+    if (variable.role != model::Variable::Role::Param || !variable.group || context.bound_parameters.contains(id) ||
+        running.contains(id) || std::ranges::binary_search(assigned, id))
+      return;
+    const model::Connection* connection = model[*variable.group].connection();
+    const auto is_outside = [&](model::GroupId group) {
+      group = model.owner_of(group);
+      return connection != nullptr ? group != *variable.group && group != connection->source.population &&
+                                         group != connection->target.population
+                                   : group != model.owner_of(*variable.group);
+    };
+    for (const model::VariableId read : model::mentioned_variables(model, value)) {
+      const model::Variable& source = model[read];
+      if (source.role != model::Variable::Role::State ||
+          !(source.group ? running.contains(read) && is_outside(*source.group)
+                         : std::ranges::binary_search(assigned, read)))
+        continue;
+      const std::string name = source.group ? model[*source.group].name + "." + source.name : source.name;
+      context
+          .error(span, "not-constant", "`{}` is worked out only once, so it would not follow `{}`, which changes",
+                 variable.name, name)
+          .help(fmt::format("to follow it, read it in an equation, a `let` or a `send` of the model, or pass it to a "
+                            "rule; to take its present value, assign `{}` in a statement",
+                            variable.name));
+      return;
+    }
+  };
+  for_each_first_value(model, check);
+}
 
 void validate(Context& context) {
   check_spikes_are_recorded(context);
