@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "compiler/kernel/hints.h"
+#include "compiler/model/arriving.h"
 
 namespace nnm::lower {
 
@@ -53,7 +54,7 @@ Value Evaluator::leaf(const model::Expr& expr, const Frame& frame) {
       return expr.type == model::Type::Real ? out.constant(Type::F64, expr.number)
                                             : out.integer(expr.id, value_type(expr.type));
     case Op::Read:
-    case Op::Own: return variable(expr.variable(), frame);
+    case Op::Own: return model::is_arriving(expr) ? out.constant(Type::F64, 0) : variable(expr.variable(), frame);
     case Op::Index: return current.cell.value_or(current.index);
     case Op::Pre: return current.pre.value_or(Value{});
     case Op::Post: return current.post.value_or(Value{});
@@ -131,7 +132,8 @@ void Evaluator::in_block(const std::function<void()>& body) {
 }
 
 void Evaluator::when(Value condition, const kernel::Builder::Body& body, int64_t flags) {
-  out.when(condition, [&] { in_block(body); }, flags);
+  out.when(
+      condition, [&] { in_block(body); }, flags);
 }
 
 void Evaluator::loop(const kernel::Builder::Body& body) {
@@ -145,7 +147,8 @@ void Evaluator::count(Value end, const std::function<void(Value)>& body) {
 void Evaluator::lanes(Value begin, Value end, const std::function<void(Value)>& body, int64_t flags) {
   if (model.copies && flags == 0) flags = kernel::worth_tuning;
   out.in_vector_loop = true;
-  out.lanes(begin, end, [&](Value index) { in_block([&] { body(index); }); }, flags);
+  out.lanes(
+      begin, end, [&](Value index) { in_block([&] { body(index); }); }, flags);
   out.in_vector_loop = false;
 }
 

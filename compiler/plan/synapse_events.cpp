@@ -1,6 +1,7 @@
 // What synapses do at spikes.
 #include <algorithm>
 
+#include "compiler/model/arriving.h"
 #include "compiler/model/handlers.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
@@ -11,6 +12,34 @@ namespace nnm::plan {
 
 using runtime::NetworkService;
 using Role = model::Variable::Role;
+
+namespace {
+
+/// A thread takes the spikes for each of its targets one after another, and gathers what they send in a field. So
+/// `arriving` is that field, wherever spikes are taken that way.
+void read_what_arrives(Network& network, Block& code, bool is_on_pre) {
+  model::Model& model = network.make.model;
+  const char* const obstacle = !is_on_pre                                       ? "outside `on pre`"
+                               : network.options.is_for_device                  ? "on a GPU"
+                               : model.is_stepwise                              ? "with `copies` or gradients"
+                               : model::mentions(model, code, {Op::SynapseSum}) ? "beside sums over synapses"
+                                                                                : nullptr;
+  bool is_read = false;
+  model::Rewriter(model,
+                  [&](ExprId id) -> std::optional<ExprId> {
+                    if (!model::is_arriving(model[id])) return std::nullopt;
+                    is_read = true;
+                    return model.value_of(network.arriving(model[id].variable()));
+                  })
+      .
+      operator()(code);
+  if (is_read && obstacle != nullptr)
+    network.diagnostics.error(
+        code.front().span, "misplaced",
+        "`arriving` needs spikes to be taken one at a time, which they are not " + std::string(obstacle));
+}
+
+}  // namespace
 
 void Synapses::split_handlers() {
   for (model::Handler& handler : model::join_handlers(connection().handlers)) events_.push_back({std::move(handler)});
@@ -169,6 +198,9 @@ void Synapses::handle_firing(bool arrivals, Block& out) {
 
 void Synapses::plan_events() {
   make_.span = group_.span;
+  read_what_arrives(network_, group_.on_step, false);
+  for (model::Handler& handler : connection().handlers)
+    read_what_arrives(network_, handler.body, handler.event == Side::Pre);
   if (model_.is_stepwise) return;
   split_handlers();
   // A GPU reads a column as well as a row.

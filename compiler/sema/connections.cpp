@@ -121,7 +121,7 @@ class ConnectionHost : public Host {
                                  .target = select(file_, ends_.target.neurons, node_.target->span),
                                  .rule_site = context_.random_site(name_.span, file_.place.stream)};
     group_ = static_cast<model::GroupId>(context_.model.groups.size());
-    context_.model.groups.push_back({.name = name_.text,
+    context_.model.groups.push_back({.name = node_.label ? name_.text : name_.text + describe_passes(file_),
                                      .model_name = via ? via->definition.node->name.text : "",
                                      .span = name_.span,
                                      .kind = ends});
@@ -169,6 +169,8 @@ class ConnectionHost : public Host {
         scope.define({std::string(function.name)}, &function);
       }
     }
+    scope.define({"arriving"}, &context_.member_functions.emplace_back("arriving", std::vector<std::string>{"state"}, 1,
+                                                                       1, sent_so_far));
     if (target) scope.define({default_target, target->span}, Quantity(*target));
   }
 

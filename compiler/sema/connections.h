@@ -21,6 +21,8 @@ void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional
 bool has_send(const ast::Block& items);
 /// `sum_pre` and its kin, for the neuron at one `end` of a synapse.
 Quantity sum_over_synapses(Arguments& in, model::GroupId group, model::Side side, const Neurons& end, bool is_mean);
+/// `arriving(post.g)`.
+Quantity sent_so_far(Arguments& in);
 /// Makes what code reads of the neuron at the leaf `pre` wait for the delay.
 model::Rewriter delaying(Context& context, model::Op pre, model::VariableId delay);
 

@@ -1,6 +1,7 @@
 // What a synapse sends, and when.
 #include <algorithm>
 
+#include "compiler/model/arriving.h"
 #include "compiler/model/traverse.h"
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
@@ -139,6 +140,21 @@ Quantity sum_over_synapses(Arguments& in, model::GroupId group, Side side, const
   };
   const ExprId total = sum(as_real(context, in[0]));
   return {is_mean ? context.apply(Op::Divide, {total, sum(context.real(1))}) : total, in[0].measure};
+}
+
+Quantity sent_so_far(Arguments& in) {
+  model::Model& model = in.context.model;
+  const Operand state = in[0];
+  ExprId inner = state.expr;
+  while (model[inner].op == Op::Subscript || model[inner].op == Op::Over || model[inner].op == Op::At)
+    inner = model[inner].operands[0];
+  if (model[state.expr].rank > 0 || model[inner].op != Op::Own || model[inner].type != model::Type::Real ||
+      !model::mentions(model, state.expr, {Op::Post}))
+    throw Reported(in.context.error(in.span, "misplaced", "`arriving` takes a state of the target")
+                       .help("write it as `post.g + arriving(post.g)`"));
+  const ExprId sent = model::arriving_at(model.expressions, model[inner].variable());
+  return {model.expressions.rewrite(state.expr, [&](ExprId part) { return part == inner ? sent : part; }),
+          state.measure};
 }
 
 model::Rewriter delaying(Context& context, Op pre, model::VariableId delay) {

@@ -15,6 +15,7 @@ using model::ExprId;
 namespace {
 
 constexpr int most_unrolled_passes = 20'000;
+constexpr const char* pass_mark = " pass";
 
 double require_known(Context& context, ExprId expr, Span span) {
   if (const auto value = known_value(context, expr)) return *value;
@@ -105,8 +106,19 @@ void unroll(Scope& scope, const ast::Item& item, const std::function<void(Scope&
     }
     Scope& inside = context.keep_scope(&scope, scope.place);
     inside.define(loop.variable, Quantity{value, values.measure, false, loop.variable.span});
+    const auto number = is_range ? context.model.expressions.constant(value) : std::nullopt;
+    inside.define({pass_mark}, String{number ? fmt::format("{} = {:.15g}", loop.variable.text, *number)
+                                             : fmt::format("{} number {}", loop.variable.text, pass)});
     visit(inside, loop.body);
   }
+}
+
+std::string describe_passes(Scope& scope) {
+  std::string passes;
+  for (Scope* around = &scope; around != nullptr; around = around->parent())
+    if (Symbol* mark = around->find_here(pass_mark))
+      passes.insert(0, ", " + std::get<String>(around->value_of(*mark, {})).text);
+  return passes.empty() ? passes : " (" + passes.substr(2) + ")";
 }
 
 std::vector<std::reference_wrapper<const ast::Item>> chosen_items(Scope& file, const ast::Block& block) {

@@ -35,6 +35,7 @@ class Analysis {
     channel_.is_implicit = kinetics_.is_implicit;
     keep_what_is_read();
     sum_weights_if_linear();
+    take_events_in_turn();
     choose_readable();
   }
 
@@ -160,6 +161,22 @@ class Analysis {
     }
     channel_.kept = std::move(summed);
     channel_.sums_weights = true;
+  }
+
+  void take_events_in_turn() {
+    std::map<Formula, Formula> replaced;
+    std::vector<Formula*> effects;
+    for (EventArgument& argument : channel_.arguments) effects.push_back(&argument.next);
+    for (Kept& kept : channel_.kept)
+      if (kept.on_event != nullptr) effects.push_back(&kept.on_event);
+    for (Kept& kept : channel_.kept) {
+      const Formula stored = kept.variable->stored;
+      const auto reads = [&](const Formula* effect) { return std::ranges::count(reachable({effect, 1}), stored) > 0; };
+      if (kept.on_event != nullptr && std::ranges::any_of(effects, reads))
+        replaced[stored] = kept.at_event = event_leaf("present_" + kept.variable->name);
+    }
+    if (replaced.empty()) return;
+    for (Formula* effect : effects) *effect = formulas_.substitute(*effect, replaced);
   }
 
   void choose_readable() {

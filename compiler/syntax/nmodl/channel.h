@@ -12,6 +12,7 @@ struct Kept {
   Formula next = nullptr;        ///< What it is assigned after each step.
   Formula tied = nullptr;        ///< What it always equals, so that it needs no storage.
   Formula on_event = nullptr;    ///< What an event adds. Where weights are summed, for a weight of 1.
+  Formula at_event = nullptr;    ///< If events read it: its value after those before them in the same step.
 };
 
 /// An argument of `NET_RECEIVE`: the weight, or else something that each connection remembers.

@@ -117,6 +117,12 @@ class Printer {
       member.unit = nnm_unit(member.written_unit, is_variable);
       if (!member.unit.empty()) member.written_unit.clear();
     }
+    for (const Kept& kept : channel_.kept)
+      if (kept.at_event != nullptr) {
+        const Member& member = members_[kept.variable->stored];
+        members_[kept.at_event] = {fmt::format("(post.{0} + arriving(post.{0}))", member.name), member.unit};
+        order_.push_back(kept.at_event);
+      }
     for (const Formula leaf : order_) name_plain_number(leaf);
     if (has_synapse()) {
       for (const Kept& kept : channel_.kept) share_with_synapse(kept.on_event);
@@ -149,7 +155,7 @@ class Printer {
       if (is_weight && has_synapse()) members_[argument.leaf].name = "w";
     }
     if (!has_synapse()) return;
-    for (const char* name : {"w", "delay", "segment"}) spelling_.new_name(name);
+    for (const char* name : {"w", "delay", "segment", "arriving"}) spelling_.new_name(name);
     members_[channel_.event_time] = {"t", "ms"};
     order_.push_back(channel_.event_time);
   }
