@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "compiler/sema/builtins.h"
+#include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
 
 namespace nnm::sema {
@@ -105,6 +106,7 @@ const std::vector<Builtin>& maths_builtins() {
       of_plain_number("tan", Op::Tan),
       of_plain_number("tanh", Op::Tanh),
       of_plain_number("erf", Op::Erf),
+      {"arriving", {"state"}, 1, 1, sent_so_far},
       {"sqrt", {"x"}, 1, 1, square_root},
       {"atan2", {"y", "x"}, 2, 2, angle},
       {"abs", {"x"}, 1, 1, [](Arguments& in) { return magnitude(in, Op::Abs); }},

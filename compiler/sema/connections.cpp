@@ -169,8 +169,6 @@ class ConnectionHost : public Host {
         scope.define({std::string(function.name)}, &function);
       }
     }
-    scope.define({"arriving"}, &context_.member_functions.emplace_back("arriving", std::vector<std::string>{"state"}, 1,
-                                                                       1, sent_so_far));
     if (target) scope.define({default_target, target->span}, Quantity(*target));
   }
 

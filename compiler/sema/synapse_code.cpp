@@ -150,8 +150,9 @@ Quantity sent_so_far(Arguments& in) {
     inner = model[inner].operands[0];
   if (model[state.expr].rank > 0 || model[inner].op != Op::Own || model[inner].type != model::Type::Real ||
       !model::mentions(model, state.expr, {Op::Post}))
-    throw Reported(in.context.error(in.span, "misplaced", "`arriving` takes a state of the target")
-                       .help("write it as `post.g + arriving(post.g)`"));
+    throw Reported(
+        in.context.error(in.span, "misplaced", "`arriving` is for a synapse, and takes a state of its target")
+            .help("write it as `post.g + arriving(post.g)`"));
   const ExprId sent = model::arriving_at(model.expressions, model[inner].variable());
   return {model.expressions.rewrite(state.expr, [&](ExprId part) { return part == inner ? sent : part; }),
           state.measure};

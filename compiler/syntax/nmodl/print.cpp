@@ -155,7 +155,7 @@ class Printer {
       if (is_weight && has_synapse()) members_[argument.leaf].name = "w";
     }
     if (!has_synapse()) return;
-    for (const char* name : {"w", "delay", "segment", "arriving"}) spelling_.new_name(name);
+    for (const char* name : {"w", "delay", "segment"}) spelling_.new_name(name);
     members_[channel_.event_time] = {"t", "ms"};
     order_.push_back(channel_.event_time);
   }
