@@ -9,8 +9,9 @@ inline constexpr int most_narrow_steps = 10'000;
 /// The least share of the way that it may go in a step, with room for rounding.
 inline constexpr double least_narrow_share = (1 - 1e-6) / most_narrow_steps;
 
-/// Stops the run if a state decays by itself too fast for its explicit scheme. A constant rate is checked before the
-/// run. One that varies is checked in one step of many, since an unstable state that stays finite stays unstable.
+/// Stops the run if a state decays by itself too fast for its explicit scheme, or two drive each other too fast for
+/// theirs. Constant rates are checked before the run. The rest are checked in one step of many, and whenever the cheap
+/// part of a state's own rate is too great.
 void check_stability(StepBuilder& builder, System& system, const Partition& partition);
 
 /// Refuses, before the run, a 32-bit state whose constant rate is too slow for it.
