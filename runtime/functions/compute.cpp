@@ -80,9 +80,9 @@ void compute(Machine& machine, Arrays& arrays, SpikeTallies& tallies, const Comp
     case ArrayFunction::Load: return functions::load(call);
     case ArrayFunction::Table: return functions::table(call);
   }
-} catch (const Error&) {
+} catch (const Error& error) {
   // The compiler's own calls have no name. They ask whether a function has a value, and an empty result says no.
-  if (!computation.subject.empty()) throw;
+  if (!computation.subject.empty() || error.cause == Error::Cause::Interrupted || error.kind == "out-of-memory") throw;
   functions::Call(machine, arrays, computation).result(std::vector<int64_t>(computation.result.rank));
 }
 
