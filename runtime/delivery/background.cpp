@@ -39,19 +39,20 @@ std::unique_ptr<Input> Background::make_input(Range tile) const {
 
 void Background::read_settings() {
   constexpr double largest_mean = 1e12;
-  rate_ = machine_[info_.rate].real;
-  weight_ = machine_[info_.weight].real;
-  const double mean = rate_ * machine_.clock().dt();
-  if (!(rate_ >= 0 && mean <= largest_mean)) {
+  const double rate = machine_[info_.rate].real, weight = machine_[info_.weight].real;
+  const double mean = rate * machine_.clock().dt();
+  if (!(rate >= 0 && mean <= largest_mean)) {
     throw machine_.value_error(info_.site, "bad-rate",
                                "the rate of `{}` is {}, but must give 0 to {:g} spikes in a step", info_.name,
-                               show_real(rate_, {machine_.program().time_unit.name.empty() ? "" : "Hz"}), largest_mean);
+                               show_real(rate, {machine_.program().time_unit.name.empty() ? "" : "Hz"}), largest_mean);
   }
-  if (!std::isfinite(weight_)) {
+  if (!std::isfinite(weight)) {
     throw machine_.value_error(info_.site, "invalid-weight", "`{}` has a weight of {}, but weights must be finite",
-                               info_.name, show_real(weight_));
+                               info_.name, show_real(weight));
   }
   if (mean != mean_ && mean <= PoissonTable::largest_mean) table_ = PoissonTable(key_, mean);
+  rate_ = rate;
+  weight_ = weight;
   mean_ = mean;
 }
 

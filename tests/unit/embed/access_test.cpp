@@ -378,5 +378,21 @@ TEST(Outputs, RecordingsGoOnWhileTheHostSteps) {
   remove_all(folder);
 }
 
+TEST(Failure, ABadRateIsRefusedAgainAfterARestore) {
+  Simulation simulation = simulate(R"(
+    state drive = 1 kHz
+    population cells: Lif[2]
+    connect background(drive) -> cells.v { w = 0.1 mV }
+    proc spoil() { drive = -1 Hz; step })");
+  const std::string file = ::testing::TempDir() + "bad_rate.checkpoint";
+  simulation.step();
+  simulation.save(file);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_EQ(failure_of([&] { simulation.call("spoil"); }), "3 bad-rate");
+    simulation.restore(file);
+  }
+  std::filesystem::remove(file);
+}
+
 }  // namespace
 }  // namespace nnm::testing
