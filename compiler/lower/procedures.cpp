@@ -64,8 +64,7 @@ void take_arguments(Writer& out, const model::Procedure& procedure) {
       continue;
     }
     out.write(operand.slot, value);
-    for (SlotIndex axis = 0; axis < operand.rank; ++axis)
-      out.write(operand.slot + Operand::extents_offset + axis, extents[axis]);
+    out.write_extents(operand, extents);
   }
 }
 

@@ -116,10 +116,8 @@ Operand Evaluator::temporary(model::Type type, int rank) {
 }
 
 Shape Evaluator::stored_shape(const Operand& array) {
-  Shape result{.data = out.read(array.slot, Type::Pointer), .storage = array};
-  for (SlotIndex axis = 0; axis < array.rank; ++axis)
-    result.extents.push_back(out.read(array.slot + Operand::extents_offset + axis, Type::I64));
-  return result;
+  const Value data = out.read(array.slot, Type::Pointer);
+  return {out.read_extents(array), data, array};
 }
 
 Shape Evaluator::store_array(ExprId value, const Frame& frame, Shape shape, const Operand& array) {
@@ -163,8 +161,7 @@ Shape Evaluator::compute(const model::Expr& expr) {
     const Operand view = info.arguments.emplace_back(out.linker.new_operand(model::Type::Real, model[argument].rank));
     const Shape array = view.rank > 0 ? materialise(argument) : Shape{};
     out.write(view.slot, array.data ? *array.data : scalar(argument));
-    for (SlotIndex axis = 0; axis < view.rank; ++axis)
-      out.write(view.slot + Operand::extents_offset + axis, array.extents[axis]);
+    out.write_extents(view, array.extents);
   }
   auto& computations = out.linker.program.computations;
   computations.push_back(info);

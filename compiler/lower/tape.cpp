@@ -36,8 +36,7 @@ void write_keep(Evaluator& values, const plan::Keep& keep) {
   } else {
     const SlotIndex first_extent = operand.slot + runtime::Operand::extents_offset;
     if (keep.restores) transfer_slots(first_extent, operand.rank);
-    Values extents;
-    for (SlotIndex axis = 0; axis < operand.rank; ++axis) extents.push_back(out.read(first_extent + axis, Type::I64));
+    const Values extents = out.read_extents(operand);
     const Value data =
         keep.restores ? out.resize(operand, extents, values.blame) : out.read(operand.slot, Type::Pointer);
     transfer(data, values.element_count(extents) * slot_bytes);

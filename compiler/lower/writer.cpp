@@ -42,6 +42,18 @@ void Writer::require(Value condition, Span span, std::string kind, std::string m
   check(condition, static_cast<int64_t>(checks.size()) - 1, reals);
 }
 
+Values Writer::read_extents(const Operand& array) {
+  Values extents;
+  for (SlotIndex axis = 0; axis < array.rank; ++axis)
+    extents.push_back(read(array.slot + Operand::extents_offset + axis, Type::I64));
+  return extents;
+}
+
+void Writer::write_extents(const Operand& array, const Values& extents) {
+  for (SlotIndex axis = 0; axis < extents.size(); ++axis)
+    write(array.slot + Operand::extents_offset + axis, extents[axis]);
+}
+
 Value Writer::resize(const Operand& array, const Values& extents, Span span) {
   return make_room(runtime::Service::Allocate, array, extents, span);
 }
@@ -52,10 +64,7 @@ Value Writer::extend(const Operand& array, const Values& extents, Span span) {
 
 Value Writer::make_room(runtime::Service how, const Operand& array, const Values& extents, Span span) {
   Value count = constant(Type::F64, 1);
-  for (SlotIndex axis = 0; axis < extents.size(); ++axis) {
-    write(array.slot + Operand::extents_offset + axis, extents[axis]);
-    count = count * real(extents[axis]);
-  }
+  for (const Value extent : extents) count = count * real(extent);
   const SlotIndex capacity = array.slot + Operand::capacity_offset;
   const auto grow = [&] {
     // Half as much again, so that growing by one element at a time seldom allocates.
@@ -66,6 +75,8 @@ Value Writer::make_room(runtime::Service how, const Operand& array, const Values
     write(capacity, room);
   };
   when(count > read(capacity, Type::F64), grow, kernel::rarely_taken);
+  // An array that is refused its room stays as it was.
+  write_extents(array, extents);
   return read(array.slot, Type::Pointer);
 }
 

@@ -47,6 +47,8 @@ class Writer : public kernel::Builder {
   void require(Value condition, Span span, std::string kind, std::string message,
                std::initializer_list<Value> details = {});
 
+  Values read_extents(const runtime::Operand& array);
+  void write_extents(const runtime::Operand& array, const Values& extents);
   /// Gives an array these extents, and room for them. Its elements are then undefined.
   Value resize(const runtime::Operand& array, const Values& extents, Span span);
   /// Likewise, but the elements that it has stay where they are.

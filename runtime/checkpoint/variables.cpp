@@ -158,13 +158,7 @@ void Variables::write(const StoredVariable& variable, const Record& record) {
 }
 
 void Variables::write_array(const Operand& array, const Record& record) {
-  const auto size = static_cast<double>(record.values.size());
-  void*& data = machine_[array.slot].pointer;
-  data = arrays_.replace(data, (size + alignment) * sizeof(Slot), 0);
-  std::ranges::copy(record.values, static_cast<Slot*>(data));
-  machine_[array.slot + Operand::capacity_offset].real = size;
-  for (SlotIndex axis = 0; axis < array.rank; ++axis)
-    machine_[array.slot + Operand::extents_offset + axis].integer = record.shape[axis];
+  std::ranges::copy(record.values, arrays_.resize(&machine_[array.slot], record.shape, 0).begin());
 }
 
 void Variables::save_present(FileWriter& file, const StoredVariable& variable) {

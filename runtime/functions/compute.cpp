@@ -16,21 +16,6 @@ View Call::array(size_t position) const {
           {&machine_[operand.slot] + (operand.rank > 0 ? Operand::extents_offset : 0), operand.rank}};
 }
 
-std::span<Slot> Call::resize_result(std::span<const int64_t> shape) {
-  Slot* slots = &machine_[info.result.slot];
-  double count = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    slots[Operand::extents_offset + axis].integer = shape[axis];
-    count *= static_cast<double>(shape[axis]);
-  }
-  if (double& capacity = slots[Operand::capacity_offset].real; count > capacity) {
-    // A step kernel may read whole vectors, past the last element.
-    slots->pointer = arrays_.replace(slots->pointer, (count + alignment) * sizeof(Slot), info.site);
-    capacity = count;
-  }
-  return {static_cast<Slot*>(slots->pointer), static_cast<size_t>(count)};
-}
-
 namespace {
 
 void give(Call& call, const std::vector<int64_t>& shape, const std::vector<double>& values) {

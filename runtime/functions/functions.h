@@ -22,7 +22,7 @@ class Call {
   /// Makes room for the result, whose elements are then undefined. They are doubles or int64s.
   template <class Element = double>
   std::span<Element> result(std::span<const int64_t> shape) {
-    const std::span<Slot> slots = resize_result(shape);
+    const std::span<Slot> slots = arrays_.resize(&machine_[info.result.slot], shape, info.site);
     return {reinterpret_cast<Element*>(slots.data()), slots.size()};
   }
   template <class Element = double>
@@ -40,8 +40,6 @@ class Call {
   const Computation& info;
 
  private:
-  std::span<Slot> resize_result(std::span<const int64_t> shape);
-
   Machine& machine_;
   Arrays& arrays_;
 };

@@ -137,8 +137,7 @@ class StepLoop {
       out_.call_kernel(info.sample);
       const runtime::Operand& values = info.values;
       Value count = out_.integer(1);
-      for (SlotIndex axis = 0; axis < values.rank; ++axis)
-        count = count * out_.read(values.slot + runtime::Operand::extents_offset + axis, Type::I64);
+      for (const Value extent : out_.read_extents(values)) count = count * extent;
       const Value width = out_.read(samples.width, Type::I64), first = out_.read(samples.filled, Type::I64);
       out_.require(equal(count, width), linker_.span_of(info.site), "wrong-shape",
                    "`" + literal(info.name) + "` began with {0} values, but has {1}", {width, count});

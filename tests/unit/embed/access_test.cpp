@@ -394,5 +394,13 @@ TEST(Failure, ABadRateIsRefusedAgainAfterARestore) {
   std::filesystem::remove(file);
 }
 
+TEST(Failure, AnArrayThatCannotGrowStaysAsItWas) {
+  Simulation simulation = simulate(R"(
+    state table = [1.5, 2.5]
+    proc grow(size) { table = zeros(size) })");
+  EXPECT_EQ(failure_of([&] { simulation.call("grow", {1e14}); }), "3 out-of-memory");
+  EXPECT_EQ(read(simulation, "table"), (Values{1.5, 2.5}));
+}
+
 }  // namespace
 }  // namespace nnm::testing
