@@ -16,10 +16,8 @@ struct DirectUse {
 /// Fields are reached only through their slots. One counts as written if its pointer serves for anything but loads.
 DirectUse find_direct_use(const kernel::Kernel& kernel) {
   const auto is_load = [](const kernel::Instruction& each) { return each.op == Op::Load || each.op == Op::LoadStable; };
-  const auto slot_read_by = [&](const kernel::Instruction& each) -> std::optional<runtime::SlotIndex> {
-    if (!is_load(each) || each.type != kernel::Type::Pointer || kernel[each.operands[0]].op != Op::Globals)
-      return std::nullopt;
-    return static_cast<runtime::SlotIndex>(kernel[each.operands[1]].immediate);
+  const auto slot_read_by = [&](const kernel::Instruction& each) {
+    return each.type == kernel::Type::Pointer ? kernel.slot_of(each) : std::nullopt;
   };
   constexpr auto services = static_cast<int64_t>(runtime::Service::Count);
   DirectUse use;

@@ -38,11 +38,10 @@ MemoryUse::MemoryUse(const Kernel& kernel) : kernel_(kernel) {
 }
 
 std::optional<runtime::SlotIndex> MemoryUse::slot_of(const Instruction& access) const {
-  if (access.op < Op::LoadStable || access.op > Op::Store || root_of(access.operands[0]).op != Op::Globals)
-    return std::nullopt;
-  if (kernel_[access.operands[0]].op != Op::Globals || kernel_[access.operands[1]].op != Op::Constant)
+  const auto slot = kernel_.slot_of(access);
+  if (!slot && access.op >= Op::LoadStable && access.op <= Op::Store && root_of(access.operands[0]).op == Op::Globals)
     throw std::logic_error("a kernel for a GPU reaches a global by a computed address");
-  return kernel_[access.operands[1]].immediate;
+  return slot;
 }
 
 const Instruction& MemoryUse::root_of(ValueId pointer) const {

@@ -11,7 +11,9 @@ namespace {
 using namespace kernel;  // NOLINT(google-build-using-namespace)
 
 constexpr size_t most_instructions = 100'000;
-constexpr int64_t no_slot = -1;
+
+/// Empty for what is no global.
+using Slot = std::optional<uint32_t>;
 
 class Inliner {
  public:
@@ -36,20 +38,16 @@ class Inliner {
 
   bool is_too_long() const { return result_.instructions.size() > most_instructions; }
 
-  ValueId add(Instruction instruction, Block& out) {
-    result_.instructions.push_back(std::move(instruction));
-    return out.emplace_back(static_cast<ValueId>(result_.instructions.size() - 1));
-  }
-
   ValueId expand(const Kernel& callee, const Instruction& call, Block& out) {
     if (is_too_long() || std::ranges::count(open_, &callee) > 0) return {};
     Frame frame{callee, call};
     const bool has_result = call.type != Type::None;
-    if (has_result) frame.result = add({Op::Local, call.type, false, 0, {add({Op::Constant, call.type}, out)}}, out);
+    if (has_result)
+      frame.result = result_.add({Op::Local, call.type, false, 0, {result_.add({Op::Constant, call.type}, out)}}, out);
     open_.push_back(&callee);
     copy(frame, callee.body, out);
     open_.pop_back();
-    return has_result ? add({Op::Get, call.type, false, 0, {frame.result}}, out) : ValueId{};
+    return has_result ? result_.add({Op::Get, call.type, false, 0, {frame.result}}, out) : ValueId{};
   }
 
   void copy(Frame& frame, const Block& block, Block& out) {
@@ -63,12 +61,12 @@ class Inliner {
         frame.renamed[id] = frame.call.operands.at(frame.kernel[old.operands[1]].immediate);
       } else if (is_of_arguments) {
         if (frame.call.type != Type::None)
-          add({Op::Set, Type::None, false, 0, {frame.result, copied.operands[2]}}, out);
+          result_.add({Op::Set, Type::None, false, 0, {frame.result, copied.operands[2]}}, out);
       } else if (old.op == Op::Call && old.immediate >= 0) {
         frame.renamed[id] = expand(resolve_(old.immediate, constants_of(copied)), copied, out);
       } else if (old.op != Op::If || !fresh_.contains(flag_tested_by(copied))) {
-        if (old.op == Op::Store) fresh_.erase(slot_of(copied));
-        const ValueId made = frame.renamed[id] = add(std::move(copied), out);
+        if (old.op == Op::Store) fresh_.erase(result_.slot_of(copied));
+        const ValueId made = frame.renamed[id] = result_.add(std::move(copied), out);
         if (has_body(old.op)) copy_body(frame, old, made);
       }
     }
@@ -79,15 +77,15 @@ class Inliner {
   /// taken.
   void copy_body(Frame& frame, const Instruction& old, ValueId made) {
     if ((old.op == Op::Loop || old.immediate == is_spread) && may_set_flags(frame.kernel, old.body)) fresh_.clear();
-    const std::set<int64_t> before = fresh_;
+    const std::set<Slot> before = fresh_;
     Block body;
     copy(frame, old.body, body);
     const auto first = std::ranges::find(body, Op::Store, [&](ValueId id) { return result_[id].op; });
-    const int64_t flag = old.op == Op::If ? flag_tested_by(result_[made]) : no_slot;
-    if (flag != no_slot && first != body.end() && slot_of(result_[*first]) == flag && is_call(frame.kernel, old.body))
+    const Slot flag = old.op == Op::If ? flag_tested_by(result_[made]) : std::nullopt;
+    if (flag && first != body.end() && result_.slot_of(result_[*first]) == flag && is_call(frame.kernel, old.body))
       fresh_.insert(flag);
     else
-      std::erase_if(fresh_, [&](int64_t slot) { return !before.contains(slot); });
+      std::erase_if(fresh_, [&](Slot slot) { return !before.contains(slot); });
     result_[made].body = std::move(body);
   }
 
@@ -105,14 +103,10 @@ class Inliner {
     return may;
   }
 
-  int64_t slot_of(const Instruction& access) const {
-    return result_[access.operands[0]].op == Op::Globals ? result_[access.operands[1]].immediate : no_slot;
-  }
-
-  int64_t flag_tested_by(const Instruction& branch) const {
+  Slot flag_tested_by(const Instruction& branch) const {
     const Instruction& condition = result_[branch.operands[0]];
     const bool is_flag = condition.op == Op::Convert && result_[condition.operands[0]].op == Op::Load;
-    return is_flag ? slot_of(result_[condition.operands[0]]) : no_slot;
+    return is_flag ? result_.slot_of(result_[condition.operands[0]]) : std::nullopt;
   }
 
   std::vector<int64_t> constants_of(const Instruction& call) const {
@@ -125,7 +119,7 @@ class Inliner {
   const Resolve& resolve_;
   Kernel result_;
   std::vector<const Kernel*> open_;
-  std::set<int64_t> fresh_;  ///< The flags that are known to be clear.
+  std::set<Slot> fresh_;  ///< The flags that are known to be clear.
 };
 
 }  // namespace

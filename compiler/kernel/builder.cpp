@@ -237,11 +237,8 @@ Value Builder::add(Instruction instruction) {
 }
 
 Value Builder::add_to(Block& block, Instruction instruction) {
-  const auto id = static_cast<ValueId>(kernel_.instructions.size());
-  kernel_.instructions.push_back(std::move(instruction));
   in_scope_.push_back(true);
-  block.push_back(id);
-  return {this, id};
+  return {this, kernel_.add(std::move(instruction), block)};
 }
 
 void Builder::fill_body(Value owner, const Body& body) {

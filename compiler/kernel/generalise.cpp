@@ -46,11 +46,7 @@ General generalise(std::span<const Kernel* const> kernels) {
   General general{*kernels.front(), std::vector<Particulars>(kernels.size())};
   Kernel& kernel = general.kernel;
   Block first;
-  const auto add_first = [&](Instruction instruction) {
-    kernel.instructions.push_back(std::move(instruction));
-    return first.emplace_back(static_cast<ValueId>(kernel.instructions.size() - 1));
-  };
-  const ValueId closure = add_first({.op = Op::Closure, .type = Type::Pointer});
+  const ValueId closure = kernel.add({.op = Op::Closure, .type = Type::Pointer}, first);
   // Constants that agree in each kernel share a place, so that the optimiser still sees that they are equal.
   std::map<std::vector<int64_t>, ValueId> places;
   for (size_t index = 0; index < kernels.front()->instructions.size(); ++index) {
@@ -67,12 +63,13 @@ General generalise(std::span<const Kernel* const> kernels) {
     }
     const auto [place, is_new] = places.try_emplace(values);
     if (is_new) {
-      place->second = add_first({.op = Op::Constant, .type = Type::I64, .immediate = std::ssize(so_far.constants)});
+      place->second =
+          kernel.add({.op = Op::Constant, .type = Type::I64, .immediate = std::ssize(so_far.constants)}, first);
       for (size_t each = 0; each < kernels.size(); ++each) general.particulars[each].constants.push_back(values[each]);
     }
     const Instruction load{.op = Op::LoadStable, .type = Type::I64, .operands = {closure, place->second}};
     if (kernel.instructions[index].op == Op::Call) {
-      const ValueId callee = add_first(load);
+      const ValueId callee = kernel.add(load, first);
       kernel.instructions[index].operands.push_back(callee);
       kernel.instructions[index].immediate = callee_is_operand;
     } else {

@@ -6,6 +6,7 @@
 #pragma once
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -101,6 +102,10 @@ struct Kernel {
 
   const Instruction& operator[](ValueId id) const { return instructions[static_cast<size_t>(id)]; }
   Instruction& operator[](ValueId id) { return instructions[static_cast<size_t>(id)]; }
+  /// Puts a new instruction at the end of `block`, which must not be the body of another as yet.
+  ValueId add(Instruction instruction, Block& block);
+  /// The slot that an instruction loads or stores, if that is a fixed one of the globals.
+  std::optional<uint32_t> slot_of(const Instruction& access) const;
 };
 
 /// Calls `visit(id)` for each instruction of `block` and of the blocks within it, in order.

@@ -7,7 +7,8 @@ namespace nnm::kernel {
 
 void optimise(Kernel& kernel) { kernel = drop_unused(number_values(kernel)); }
 
-double operations_per_element(const Kernel& kernel) {
+double operations_per_element(Kernel kernel) {
+  optimise(kernel);
   double count = 0;
   walk_usual(kernel, kernel.body, [&](ValueId id) { count += kernel[id].varying && kernel[id].op != Op::Lanes; });
   return count;

@@ -7,7 +7,7 @@ namespace nnm::kernel {
 /// Results stay the same to the bit.
 void optimise(Kernel& kernel);
 
-/// The number of varying operations that an element of the kernel's `Lanes` loops usually costs.
-double operations_per_element(const Kernel& kernel);
+/// The number of varying operations that an element of the kernel's `Lanes` loops usually costs, once optimised.
+double operations_per_element(Kernel kernel);
 
 }  // namespace nnm::kernel

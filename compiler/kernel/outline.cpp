@@ -35,10 +35,7 @@ class Outliner {
  private:
   static Type carrier_of(Type type) { return type == Type::Bool || type == Type::I32 ? Type::I64 : type; }
 
-  ValueId add(Instruction instruction) {
-    kernel_.instructions.push_back(std::move(instruction));
-    return kernel_.body.emplace_back(static_cast<ValueId>(kernel_.instructions.size() - 1));
-  }
+  ValueId add(Instruction instruction) { return kernel_.add(std::move(instruction), kernel_.body); }
 
   ValueId index_of(Type carrier, size_t argument) {
     const auto index = static_cast<int64_t>(argument * sizeof(int64_t) / size_in_bytes(carrier));

@@ -30,10 +30,7 @@ class Joiner {
  private:
   /// The slot of the globals that an instruction reads.
   std::optional<runtime::SlotIndex> slot_read_by(const Instruction& load) const {
-    if ((load.op != Op::Load && load.op != Op::LoadStable) || source_[load.operands[0]].op != Op::Globals ||
-        source_[load.operands[1]].op != Op::Constant)
-      return std::nullopt;
-    return static_cast<runtime::SlotIndex>(source_[load.operands[1]].immediate);
+    return load.op == Op::Store ? std::nullopt : source_.slot_of(load);
   }
 
   bool is_field(ValueId pointer) const {
@@ -50,16 +47,11 @@ class Joiner {
     return list.operands.size() == 2 && source_[list.operands[0]].op == Op::Arguments;
   }
 
-  ValueId add(Instruction instruction, Block& out) {
-    kernel_.instructions.push_back(std::move(instruction));
-    return out.emplace_back(static_cast<ValueId>(kernel_.instructions.size() - 1));
-  }
-
   /// What reads the present lane's element of the array that a slot points to.
   Instruction column(runtime::SlotIndex slot, Type type, ValueId lane, Block& out) {
-    const ValueId globals = add({.op = Op::Globals, .type = Type::Pointer}, out);
-    const ValueId place = add({.op = Op::Constant, .type = Type::I64, .immediate = slot}, out);
-    const ValueId array = add({.op = Op::LoadStable, .type = Type::Pointer, .operands = {globals, place}}, out);
+    const ValueId globals = kernel_.add({.op = Op::Globals, .type = Type::Pointer}, out);
+    const ValueId place = kernel_.add({.op = Op::Constant, .type = Type::I64, .immediate = slot}, out);
+    const ValueId array = kernel_.add({.op = Op::LoadStable, .type = Type::Pointer, .operands = {globals, place}}, out);
     return {.op = Op::LoadStable, .type = type, .varying = kernel_[lane].varying, .operands = {array, lane}};
   }
 
@@ -83,7 +75,7 @@ class Joiner {
       ValueId& operand = instruction.operands[place];
       is_possible_ &= source_[operand].op != Op::Globals;
       if (operand == lane_ && !is_listed_[id] && !(is_of_field && place == 1))
-        operand = add(column(step_.index, Type::I64, operand, out), out);
+        operand = kernel_.add(column(step_.index, Type::I64, operand, out), out);
       // A shared counter of a loop would have to become one for each lane.
       if ((instruction.op == Op::Local || instruction.op == Op::Set) && !instruction.varying)
         is_possible_ &= !kernel_[operand].varying;

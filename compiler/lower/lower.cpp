@@ -61,9 +61,7 @@ void add_step_kernel(Linker& linker, GroupId group, runtime::PopulationInfo& inf
   const auto& firing = model[group].population()->firing;
   if (info.is_patch || (plan.watched.empty() && plan.step.empty() && !firing)) return;
   kernel::Kernel kernel = write_step_kernel(linker, group, info);
-  kernel::Kernel optimised = kernel;
-  kernel::optimise(optimised);
-  info.step_operations = kernel::operations_per_element(optimised);
+  info.step_operations = kernel::operations_per_element(kernel);
   info.step = linker.add(std::move(kernel), !linker.plan.is_for_device);
   model::Block code = plan.step;
   if (firing) code.push_back({firing->span, model::If{firing->condition, firing->before_test, firing->after_test}});

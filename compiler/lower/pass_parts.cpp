@@ -80,10 +80,8 @@ std::optional<PartKernel> add_kernel(Evaluator& caller, const plan::SynapsePass&
   kernel::Kernel kernel = out.finish();
   if (std::ranges::find(kernel.instructions, kernel::Op::Call, &kernel::Instruction::op) != kernel.instructions.end())
     return std::nullopt;
-  kernel::Kernel optimised = kernel;
-  kernel::optimise(optimised);
-  return PartKernel{linker.add(std::move(kernel), is_compiled_ahead(linker, pass)),
-                    std::max(kernel::operations_per_element(optimised), 4.0) * operation_nanoseconds};
+  const double operations = std::max(kernel::operations_per_element(kernel), 4.0);
+  return PartKernel{linker.add(std::move(kernel), is_compiled_ahead(linker, pass)), operations * operation_nanoseconds};
 }
 
 /// `synapses` is a real, and may be an estimate.
