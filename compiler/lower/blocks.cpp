@@ -2,6 +2,7 @@
 
 #include "compiler/model/precision.h"
 #include "compiler/model/traverse.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::lower {
 
@@ -60,10 +61,6 @@ void BlockWriter::run_if(const model::If& branch) {
 }
 
 void BlockWriter::run_loop(const model::Loop& loop, Span span) {
-  bool continues = false;
-  model::for_each_statement(loop.body, [&](const model::Statement& statement) {
-    continues |= std::holds_alternative<model::Continue>(statement.node);
-  });
   const std::optional<Value> outer = std::exchange(has_broken_, std::nullopt);
   const Value passes = out.local(out.integer(0));
   ++depth_;
@@ -73,7 +70,7 @@ void BlockWriter::run_loop(const model::Loop& loop, Span span) {
     out.leave_if(!test(loop.condition));
     out.set(passes, out.get(passes) + 1);
     begin_pass(out.get(passes), span);
-    if (continues) {
+    if (plan::has_statement<model::Continue>(loop.body)) {
       const Value broken = out.local(out.constant(Type::Bool, 0));
       has_broken_ = broken;
       values.loop([&] {

@@ -3,6 +3,7 @@
 #include "compiler/kernel/maths.h"
 #include "compiler/lower/evaluator.h"
 #include "compiler/model/precision.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::lower {
 
@@ -66,8 +67,7 @@ Value Evaluator::elementwise(ExprId id, const Frame& frame, const Values& indice
   const auto evaluate = [&](ExprId part) { return broadcast_element(part, frame, whole, indices); };
   if (expr.op == Op::Surrogate) return evaluate(expr.operands[0]);
   const auto needs_guard = [&](ExprId part) { return traits_[part].needs_guard; };
-  const bool chooses = expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or;
-  if (chooses && std::any_of(expr.operands.begin() + 1, expr.operands.end(), needs_guard))
+  if (plan::is_choice(expr.op) && std::any_of(expr.operands.begin() + 1, expr.operands.end(), needs_guard))
     return guarded(expr, evaluate);
 
   Values operands;
@@ -91,7 +91,7 @@ std::set<ExprId> Evaluator::always_needed(ExprId branch) {
     pending.pop_back();
     const model::Expr& expr = model[id];
     if (!traits_[id].needs_guard || !needed.insert(id).second || !model::is_elementwise(expr.op)) continue;
-    const bool chooses = expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or;
+    const bool chooses = plan::is_choice(expr.op);
     pending.insert(pending.end(), expr.operands.begin(), chooses ? expr.operands.begin() + 1 : expr.operands.end());
   }
   return needed;

@@ -4,6 +4,7 @@
 
 #include "compiler/kernel/hints.h"
 #include "compiler/model/arriving.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::lower {
 
@@ -108,8 +109,7 @@ void Evaluator::preload(ExprId id) {
     const model::Expr& expr = model[part];
     const Traits traits = traits_[part];
     // A choice is made whole, so that a branch which is not taken cannot fail.
-    const bool is_choice =
-        expr.rank == 0 && traits.calls && (expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or);
+    const bool is_choice = expr.rank == 0 && traits.calls && plan::is_choice(expr.op);
     const bool is_done_whole = expr.op < Op::Add || expr.op == Op::Reduce || expr.op == Op::Stack ||
                                expr.op == Op::Concatenate || expr.op == Op::Compute || is_choice ||
                                chooses_one_array(expr) || is_fetched(model, expr);
@@ -132,8 +132,7 @@ void Evaluator::in_block(const std::function<void()>& body) {
 }
 
 void Evaluator::when(Value condition, const kernel::Builder::Body& body, int64_t flags) {
-  out.when(
-      condition, [&] { in_block(body); }, flags);
+  out.when(condition, [&] { in_block(body); }, flags);
 }
 
 void Evaluator::loop(const kernel::Builder::Body& body) {
@@ -147,8 +146,7 @@ void Evaluator::count(Value end, const std::function<void(Value)>& body) {
 void Evaluator::lanes(Value begin, Value end, const std::function<void(Value)>& body, int64_t flags) {
   if (model.copies && flags == 0) flags = kernel::worth_tuning;
   out.in_vector_loop = true;
-  out.lanes(
-      begin, end, [&](Value index) { in_block([&] { body(index); }); }, flags);
+  out.lanes(begin, end, [&](Value index) { in_block([&] { body(index); }); }, flags);
   out.in_vector_loop = false;
 }
 

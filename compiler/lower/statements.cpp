@@ -4,6 +4,7 @@
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/pass_parts.h"
 #include "compiler/model/traverse.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::lower {
 
@@ -193,11 +194,7 @@ void StatementCode::write(const model::RecordValues& record, Span span) {
 }
 
 bool has_loop(std::span<const model::Statement> statements) {
-  bool loops = false;
-  for (const model::Statement& statement : statements)
-    model::for_each_statement(
-        statement, [&](const model::Statement& inner) { loops |= std::holds_alternative<model::Loop>(inner.node); });
-  return loops;
+  return std::ranges::any_of(statements, [](const auto& each) { return plan::has_statement<model::Loop>(each); });
 }
 
 runtime::KernelIndex lower_statements(Linker& linker, std::string name, Phase phase,

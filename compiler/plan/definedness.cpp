@@ -6,6 +6,7 @@
 
 #include "compiler/model/usage.h"
 #include "compiler/plan/composer.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::plan {
 namespace {
@@ -59,7 +60,7 @@ class Tests {
   ExprId test(ExprId id) {
     const model::Expr& expr = model_[id];
     const ExprId always = pool_.boolean(true);
-    if (expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or) {
+    if (is_choice(expr.op)) {
       const ExprId condition = expr.operands[0], known = (*this)(condition);
       if (model_[condition].rank > 0 || model::depends_on_element(model_, condition)) return known;
       const ExprId if_true = expr.op == Op::Or ? always : (*this)(expr.operands[1]);

@@ -69,8 +69,8 @@ class ArrayHoister : public Hoister {
 
 bool needs_runtime(const model::Model& model, const model::Expr& expr) {
   if (expr.op == Op::Over) return model[expr.group()].connection() != nullptr;
-  return expr.op == Op::Reduce || expr.op == Op::Stack ||
-         (expr.op >= Op::SpikeTimes && expr.op != Op::Transpose && expr.op != Op::SynapseSum && expr.op != Op::Past);
+  return expr.op == Op::Reduce || expr.op == Op::Stack || expr.op == Op::SpikeTimes || expr.op == Op::SpikeIndices ||
+         expr.op == Op::Compute;
 }
 
 ExprId hoist_arrays(model::Model& model, ExprId expr, Span span, model::Block& before, bool is_evaluated_once) {

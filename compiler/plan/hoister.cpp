@@ -7,6 +7,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/definedness.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::plan {
 
@@ -86,14 +87,14 @@ bool Hoister::picks_computed_number(const model::Expr& expr) const {
 model::Rewriter Hoister::rewriter(Block& before, bool is_guarded) {
   return {model_, [this, &before, is_guarded](ExprId id) -> std::optional<ExprId> {
             if (should_hoist(id)) return keep_if_defined(id, before, is_guarded);
-            const Op op = model_[id].op;
+
             // An array that an earlier hoisting made may be empty where its branch is not taken.
             const auto computes = [&](const model::Expr& part) {
               return part.op == Op::Compute || (part.op == Op::Read && part.rank > 0 &&
                                                 model_[part.variable()].role == model::Variable::Role::Internal &&
                                                 !model_[part.variable()].changes_while_running);
             };
-            if ((op == Op::Select || op == Op::And || op == Op::Or) && model_.expressions.contains(id, computes))
+            if (is_choice(model_[id].op) && model_.expressions.contains(id, computes))
               return hoist_from_choice(id, before, is_guarded);
             return std::nullopt;
           }};

@@ -5,6 +5,7 @@
 #include "compiler/model/rewrite.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::plan {
 namespace {
@@ -104,9 +105,6 @@ Block slice(const model::Model& model, const Block& block, const std::function<b
         keeps |= is_carried(variable) && std::ranges::binary_search(needed, variable);
       }
       // A jump counts only in a loop that is kept for something else.
-      const auto is_jump = [](const model::Statement& each) {
-        return std::holds_alternative<model::Break>(each.node) || std::holds_alternative<model::Continue>(each.node);
-      };
       const bool is_loop = std::holds_alternative<model::Loop>(statement.node);
       for (const Block* inner : model::blocks_within(statement))
         model::for_each_statement(*inner, [&](const model::Statement& each) {

@@ -5,6 +5,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/plan/gradient/effect.h"
 #include "compiler/plan/placement.h"
+#include "compiler/plan/queries.h"
 
 namespace nnm::plan {
 namespace {
@@ -48,13 +49,10 @@ bool suits_products(const model::Model& model, const model::Connection& connecti
 std::optional<Block> as_products(Composer& make, const SynapsePass& pass) {
   model::Model& model = make.model;
   const model::Connection& ends = *model[pass.group].connection();
-  const auto assigns_local = [&](const model::Statement& statement) {
-    const auto* assign = std::get_if<model::Assign>(&statement.node);
-    return assign != nullptr && model[assign->target].op == Op::Read;
-  };
+  const auto is_of_local = [&](const model::Statement& statement) { return assigns_local(model, statement); };
   Effect effect(make, pass.invariants);
   if (!suits_products(model, ends) || pass.domain.kind != Domain::Kind::All || pass.exported ||
-      !std::ranges::all_of(pass.body, assigns_local) || effect.run(pass.body))
+      !std::ranges::all_of(pass.body, is_of_local) || effect.run(pass.body))
     return std::nullopt;
   std::vector<Term> terms;
   for (const Scatter& sum : pass.scatters) {

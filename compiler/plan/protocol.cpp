@@ -5,6 +5,7 @@
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
 #include "compiler/plan/copies.h"
+#include "compiler/plan/queries.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -150,13 +151,8 @@ void Network::rewrite_protocol() {
     return !population.firing && !population.replay && !population.cable && entry.second.step.empty() &&
            entry.second.ports.empty() && entry.second.prepare_arrays.empty() && entry.second.prepare_shared.empty();
   };
-  bool records = false;
-  may_pick_ = true;
-  model::for_each_statement(model::protocol(model), [&](const model::Statement& statement) {
-    may_pick_ &= !std::holds_alternative<model::Learn>(statement.node);
-    records |= std::holds_alternative<model::RecordValues>(statement.node) ||
-               std::holds_alternative<model::RecordSpikes>(statement.node);
-  });
+  may_pick_ = !first_learning;
+  const bool records = has_statement<model::RecordValues, model::RecordSpikes>(model::protocol(model));
   make.plan.steps_by_itself = !lockstep_.empty() && !records && arriving_.empty() && make.plan.taps.empty() &&
                               std::ranges::all_of(plan_.populations, is_idle);
   // What ranks have gathered lasts for one of the file's statements, so its preparations must be part of it.

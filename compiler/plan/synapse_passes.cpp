@@ -6,6 +6,7 @@
 #include "compiler/model/usage.h"
 #include "compiler/plan/copies.h"
 #include "compiler/plan/placement.h"
+#include "compiler/plan/queries.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -159,8 +160,7 @@ Block Synapses::promote_locals(Block block) {
       } else if (const auto* loop = std::get_if<model::Loop>(&statement.node)) {
         const bool repeats_alike = alike && is_alike(loop->condition) && prune(loop->body, alike);
         for (const Block* body : {&loop->body, &loop->next}) prune(*body, repeats_alike);
-      } else if (std::holds_alternative<model::Break>(statement.node) ||
-                 std::holds_alternative<model::Continue>(statement.node)) {
+      } else if (is_jump(statement)) {
         leaves_alike &= alike;
       }
     }
@@ -185,12 +185,9 @@ Block Synapses::promote_locals(Block block) {
 
 void Synapses::run_block(const Domain& domain, Block body, Block& out) {
   const bool has_sums = model::mentions(model_, body, {Op::SynapseSum});
-  const auto assigns_local = [&](const model::Statement& statement) {
-    const auto* assign = std::get_if<model::Assign>(&statement.node);
-    return assign != nullptr && model_[assign->target].op == Op::Read;
-  };
+  const auto is_of_local = [&](const model::Statement& statement) { return assigns_local(model_, statement); };
   if (has_sums) return lift(domain, promote_locals(std::move(body)), out);
-  if (domain.kind != Domain::Kind::All || std::ranges::any_of(body, assigns_local))
+  if (domain.kind != Domain::Kind::All || std::ranges::any_of(body, is_of_local))
     return change(domain, std::move(body), out);
   // A branch that all synapses take alike, such as that of `every`, is decided before any of them is visited.
   Block segment;
@@ -208,12 +205,6 @@ void Synapses::run_block(const Domain& domain, Block body, Block& out) {
 }
 
 void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
-  const auto is_for_all = [&](const model::Statement& statement) {
-    const auto* assign = std::get_if<model::Assign>(&statement.node);
-    return assign != nullptr ? model_[assign->target].op == Op::Read
-                             : std::holds_alternative<model::Break>(statement.node) ||
-                                   std::holds_alternative<model::Continue>(statement.node);
-  };
   Block segment;
   const auto flush = [&] { change(domain, std::exchange(segment, {}), out); };
   for (model::Statement statement : block) {
@@ -226,7 +217,7 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
       network_.diagnostics.error(statement.span, "misplaced",
                                  "in a handler with sums over synapses, a loop must repeat alike for all of them, and "
                                  "cannot draw random numbers");
-    } else if (is_alike || is_for_all(statement)) {
+    } else if (is_alike || assigns_local(model_, statement) || is_jump(statement)) {
       flush();
       for (Block* inner : model::blocks_within(statement)) lift(domain, std::exchange(*inner, {}), *inner);
       out.push_back(std::move(statement));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/model/traverse.h"
+#include "compiler/plan/queries.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {
@@ -16,8 +17,7 @@ bool can_look_ahead(const model::Model& model, ExprId pick, ExprId whole) {
     return model.expressions.contains(branch, [&](const model::Expr& part) { return &part == &model[pick]; });
   };
   const auto may_skip_pick = [&](const model::Expr& part) {
-    return (part.op == Op::Select || part.op == Op::And || part.op == Op::Or) &&
-           std::any_of(part.operands.begin() + 1, part.operands.end(), holds_pick);
+    return is_choice(part.op) && std::any_of(part.operands.begin() + 1, part.operands.end(), holds_pick);
   };
   return std::none_of(model[pick].operands.begin() + 1, model[pick].operands.end(), has_cost) &&
          !model.expressions.contains(whole, may_skip_pick);

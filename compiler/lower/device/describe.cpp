@@ -3,6 +3,7 @@
 
 #include "compiler/lower/device/device.h"
 #include "compiler/model/traverse.h"
+#include "compiler/plan/queries.h"
 #include "runtime/delivery/history_key.h"
 
 namespace nnm::lower {
@@ -11,11 +12,7 @@ namespace {
 /// All the code that may run once a step has been taken.
 model::Block after_first_step(const model::Model& model) {
   const auto may_take_steps = [](const model::Statement& statement) {
-    bool may = false;
-    model::for_each_statement(statement, [&](const model::Statement& inner) {
-      may |= std::holds_alternative<model::Run>(inner.node) || std::holds_alternative<model::Call>(inner.node);
-    });
-    return may;
+    return plan::has_statement<model::Run, model::Call>(statement);
   };
   model::Block code(std::ranges::find_if(model.statements, may_take_steps), model.statements.end());
   for (const auto& procedure : model.procedures) code.insert(code.end(), procedure.body.begin(), procedure.body.end());
