@@ -59,19 +59,6 @@ void Network::find_lockstep() {
   for (const History& history : histories_) note_reads(history.values, std::nullopt);
 }
 
-void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {
-  Block code;
-  for (const ExprId* root : roots) code.push_back(make.when(*root, {}));
-  snapshot(code, before);
-  for (size_t index = 0; index < roots.size(); ++index) *roots[index] = std::get<model::If>(code[index].node).condition;
-}
-
-void Network::snapshot_equations(std::vector<model::Equation>& equations, Block& before) {
-  std::vector<ExprId*> roots;
-  for (model::Equation& equation : equations) roots.push_back(&equation.derivative);
-  keep_what_is_read(roots, before);
-}
-
 Block Network::integrate(GroupId id, std::vector<model::Equation> equations, model::Method method, Block& before,
                          std::string& chosen) {
   model::Group& group = make.model[id];

@@ -80,12 +80,16 @@ class Network {
   };
 
   // inputs.cpp
-  void drop_needless_delays();
   void replace_inputs();
   ExprId input_value(VariableId input);
   ExprId add_sum(GroupId connection, const model::Flow& flow, ExprId value);
-  ExprId past_value(const model::Expr& past);
   void define_sums();
+  /// Leaves every derived value as it is before the first statement.
+  void forget_derived(Block& out);
+
+  // histories.cpp
+  void drop_needless_delays();
+  ExprId past_value(const model::Expr& past);
   void define_histories();
   void start_histories(Block& out, std::optional<VariableId> changed_delay);
   /// Gives it room for its longest delay.
@@ -95,8 +99,6 @@ class Network {
   void refuse_idle_past(const History& history, Block& out);
   /// Makes those of the connections to and from a population begin afresh.
   void restart_histories(GroupId population, Block& out);
-  /// Leaves every derived value as it is before the first statement.
-  void forget_derived(Block& out);
 
   // checkpoints.cpp
   void resume_histories(Block& out);
@@ -104,8 +106,12 @@ class Network {
   // lockstep.cpp
   void find_lockstep();
   void update_asynchronously(GroupId population, Block body, Block& out);
-  Block collection(GroupId population);
+
+  // snapshots.cpp
   void keep_what_is_read(std::span<ExprId* const> roots, Block& before);
+
+  // step_order.cpp
+  Block collection(GroupId population);
   void advance_cables(Block& out);
   void compose_steps();
 

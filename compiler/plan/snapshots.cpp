@@ -69,4 +69,17 @@ void Network::snapshot(Block& code, Block& before, bool in_place, bool all_may_c
   Snapshots(*this, in_place, all_may_change, &before != &at_start_).hoist(code, before);
 }
 
+void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {
+  Block code;
+  for (const ExprId* root : roots) code.push_back(make.when(*root, {}));
+  snapshot(code, before);
+  for (size_t index = 0; index < roots.size(); ++index) *roots[index] = std::get<model::If>(code[index].node).condition;
+}
+
+void Network::snapshot_equations(std::vector<model::Equation>& equations, Block& before) {
+  std::vector<ExprId*> roots;
+  for (model::Equation& equation : equations) roots.push_back(&equation.derivative);
+  keep_what_is_read(roots, before);
+}
+
 }  // namespace nnm::plan

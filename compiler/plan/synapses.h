@@ -130,10 +130,10 @@ class Synapses {
   /// Whether the synapses lie in the order that users see.
   bool is_stored_in_order();
   ExprId place();
-  /// A synapse's place in an array that has an axis of copies, from its place in one.
-  ExprId among_copies(ExprId place);
 
   // synapse_access.cpp
+  /// A synapse's place in an array that has an axis of copies, from its place in one.
+  ExprId among_copies(ExprId place);
   void measure_delays(Block& out);
   /// Whether `expr` is just a variable that each synapse stores as it is now.
   bool is_field(ExprId expr);

@@ -7,6 +7,7 @@
 #include "compiler/model/usage.h"
 #include "compiler/plan/copies.h"
 #include "compiler/plan/gradient/cable_step.h"
+#include "compiler/plan/gradient/jumps.h"
 #include "compiler/plan/gradient/repeat.h"
 #include "compiler/plan/gradient/walk.h"
 

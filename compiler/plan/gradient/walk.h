@@ -26,7 +26,4 @@ class Walk {
   std::set<uint32_t> seen_;
 };
 
-/// The same loop with flags in place of `Break` and `Continue`, so that each pass can be undone from its end.
-Block without_jumps(Composer& make, model::Loop loop);
-
 }  // namespace nnm::plan
