@@ -70,7 +70,7 @@ void Network::resume_histories(Block& out) {
     out.push_back(make.assign(history.shortest,
                               synapses_.at(history.connection)->extreme_steps(history.delay, model::Reduction::Min)));
     Block fill;
-    fresh.ensure({make.when(history.values, {})}, fill);
+    fresh.ensure(history.values, fill);
     fill.push_back(make.assign(make.element(history.rows, {make.everything()}), history.values));
     // One that begins now is filled when it is first read.
     const ExprId has_begun = make.apply(Op::Less, {make.integer(0), steps_remembered(history)});

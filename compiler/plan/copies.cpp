@@ -222,7 +222,7 @@ ExprId store_in_field(Network& network, ExprId over, Block& before) {
   const ExprId field = make.field(expr.group(), "snapshot", expr.type, is_wide);
   model[make.id(field)].varies_by_copy = model::varies_by_copy(model, expr.operands[0]);
   Block code{make.assign(field, expr.operands[0])};
-  network.snapshot(code, before, true);
+  network.snapshot(code, before, Copied::None);
   make.pass(expr.group(), std::move(code), before);
   return model.expressions.rebuild(over, {&field, 1});
 }

@@ -18,6 +18,7 @@ class Freshness {
 
   /// Appends what brings up to date each derived value that `code` mentions.
   void ensure(const Block& code, Block& out);
+  void ensure(ExprId value, Block& out) { ensure(Block{make_.when(value, {})}, out); }
   void refresh(size_t derived, Block& out);
   bool is_derived(VariableId variable) const { return producers_.contains(variable); }
 

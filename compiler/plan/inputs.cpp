@@ -185,9 +185,8 @@ void Network::define_sums() {
           {"shared sum",
            fmt::format("what it adds to {} is summed once for all its targets", make.model[variable].name)});
     } else {
-      Block code = reads;
-      snapshot(code, body, true);
-      synapses_.at(sum.connection)->sum(std::get<model::If>(code.front().node).condition, sum.side, variable, {}, body);
+      const ExprId value = snapshot(sum.value, body, Copied::None);
+      synapses_.at(sum.connection)->sum(value, sum.side, variable, {}, body);
     }
     fresh.define(sum.derived, reads, std::move(body));
   }

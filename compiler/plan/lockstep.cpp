@@ -145,13 +145,13 @@ void Network::update_asynchronously(GroupId id, Block body, Block& out) {
     const auto is_changed = [&](VariableId read) { return std::ranges::binary_search(changed, read); };
     if (std::ranges::none_of(model::mentioned_variables(model, sum.value), is_changed)) return part;
     const ExprId latest = make.field(id, model[found->first].name, Type::Real);
-    fresh.ensure({make.when(sum.value, {})}, each);
+    fresh.ensure(sum.value, each);
     synapses_.at(sum.connection)
         ->sum(sum.value, sum.side, make.id(latest), {Domain::Kind::OfNeuron, sum.side, neuron}, each);
     return latest;
   });
   own_sums(body);
-  snapshot(body, each, true);
+  snapshot(body, each, Copied::None);
   make.pass(id, std::move(body), each, neuron);
   append(out, make.count(turn, size, std::move(each)));
 }

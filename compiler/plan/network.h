@@ -18,6 +18,9 @@ struct Coupling {
   ExprId state{}, sum{};
 };
 
+/// Which of the neurons' variables a snapshot copies. What takes work to compute is kept in any case.
+enum class Copied : uint8_t { None, Changing, All };
+
 class Network {
  public:
   Network(model::Model& model, Plan& plan, const Options& options, Diagnostics& diagnostics);
@@ -34,9 +37,10 @@ class Network {
   /// Comes last.
   void plan_checkpoints();
 
-  /// Appends to `before` what keeps the changing values of other elements that `code` reads, and what brings its
-  /// inputs up to date. `code` then reads those. With `in_place`, it goes on reading neurons' variables directly.
-  void snapshot(Block& code, Block& before, bool in_place = false, bool all_may_change = false);
+  /// Appends to `before` what keeps the values of other elements that `code` reads, and what brings its inputs up to
+  /// date. `code` then reads those.
+  void snapshot(Block& code, Block& before, Copied copied = Copied::Changing);
+  [[nodiscard]] ExprId snapshot(ExprId value, Block& before, Copied copied);
   void snapshot_equations(std::vector<model::Equation>& equations, Block& before);
   bool is_read_of_synapses(ExprId id) const;
   /// Appends a statement, with whatever must be done before and after it.

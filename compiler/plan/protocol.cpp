@@ -47,7 +47,7 @@ ExprId Network::read_synapses(ExprId expr, Block& before) {
   const Span span = make.span;
   const ExprId result = synapses_.empty() && !model.copies ? expr : read(expr);
   make.span = span;
-  fresh.ensure({make.when(result, {})}, before);
+  fresh.ensure(result, before);
   return result;
 }
 
@@ -122,7 +122,7 @@ void Network::add_statement(model::Statement statement, Block& out) {
     for (const VariableId variable : model::assigned_variables(make.model, each->body))
       prepare_for_change(variable, out);
     if (each->indices) each->indices = read_synapses(*each->indices, out);
-    snapshot(each->body, out, false, true);
+    snapshot(each->body, out, Copied::All);
     if (synapses_.contains(each->group)) return synapses_.at(each->group)->run_for_each(each->body, out);
   } else if (auto* record = std::get_if<model::RecordValues>(&statement.node)) {
     Block sample;

@@ -12,12 +12,11 @@ namespace {
 class Snapshots : public Hoister {
  public:
   /// `is_same_step` says whether the copies are made at the time that the code runs at.
-  Snapshots(Network& network, bool in_place, bool all_may_change, bool is_same_step)
+  Snapshots(Network& network, Copied copied, bool is_same_step)
       : Hoister(network.make.model),
         network_(network),
         make_(network.make),
-        in_place_(in_place),
-        all_may_change_(all_may_change),
+        copied_(copied),
         is_same_step_(is_same_step) {}
 
  private:
@@ -35,7 +34,8 @@ class Snapshots : public Hoister {
         model::mentions(make_.model, id, {Op::SynapseSum}) != network_.is_read_of_synapses(id))
       return false;
     const bool is_stored = is_of_neurons(expr) && model_[expr.operands[0]].operands.empty();
-    return !is_stored || all_may_change_ || (!in_place_ && model::changes_while_running(model_, id));
+    return !is_stored || copied_ == Copied::All ||
+           (copied_ == Copied::Changing && model::changes_while_running(model_, id));
   }
 
   ExprId keep(ExprId value, Block& before, bool is_guarded) override {
@@ -51,7 +51,7 @@ class Snapshots : public Hoister {
   }
 
   bool is_settled(const model::Expr& part) const override {
-    if (part.op == Op::Own) return !model_[part.variable()].changes_while_running && !all_may_change_;
+    if (part.op == Op::Own) return !model_[part.variable()].changes_while_running && copied_ != Copied::All;
     return part.rank == 0 && !may_vary_by_copy(model_, part) &&
            (is_same_step_ || (part.op != Op::Step && part.op != Op::Time));
   }
@@ -60,13 +60,20 @@ class Snapshots : public Hoister {
 
   Network& network_;
   Composer& make_;
-  bool in_place_, all_may_change_, is_same_step_;
+  Copied copied_;
+  bool is_same_step_;
 };
 
 }  // namespace
 
-void Network::snapshot(Block& code, Block& before, bool in_place, bool all_may_change) {
-  Snapshots(*this, in_place, all_may_change, &before != &at_start_).hoist(code, before);
+void Network::snapshot(Block& code, Block& before, Copied copied) {
+  Snapshots(*this, copied, &before != &at_start_).hoist(code, before);
+}
+
+ExprId Network::snapshot(ExprId value, Block& before, Copied copied) {
+  Block code{make.when(value, {})};
+  snapshot(code, before, copied);
+  return std::get<model::If>(code.front().node).condition;
 }
 
 void Network::keep_what_is_read(std::span<ExprId* const> roots, Block& before) {

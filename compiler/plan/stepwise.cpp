@@ -148,7 +148,7 @@ void Synapses::handle_stepwise(const std::function<bool(const model::Handler&)>&
     make_.span = handler.span;
     Block body = handler.body;
     const auto visit = [&](Block code, Block& into) {
-      network_.snapshot(code, into, true);
+      network_.snapshot(code, into, Copied::None);
       run_block({}, std::move(code), into);
     };
     model::Loop* rounds = find_rounds(model_, body);
@@ -163,7 +163,7 @@ void Synapses::handle_stepwise(const std::function<bool(const model::Handler&)>&
     visit(std::move(rounds->body), round);
     rounds->body = {make_.invoke(make_.add_routine("spikes of " + group_.name, std::move(round)))};
     rounds->condition = may_hold_for_any(make_, rounds->condition);
-    network_.fresh.ensure({make_.when(rounds->condition, {})}, out);
+    network_.fresh.ensure(rounds->condition, out);
     append(out, std::move(body));
   }
 }

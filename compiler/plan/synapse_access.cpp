@@ -110,9 +110,7 @@ void Synapses::settle_for(ExprId expr, Block& before) {
 }
 
 ExprId Synapses::prepare_to_read(ExprId expr, Block& before, Block& sums) {
-  Block value{make_.when(present_value(expr), {})};
-  network_.snapshot(value, before, true);
-  return compute_sums(std::get<model::If>(value.front().node).condition, {}, sums);
+  return compute_sums(network_.snapshot(present_value(expr), before, Copied::None), {}, sums);
 }
 
 ExprId Synapses::read(ExprId expr, bool in_any_order, Block& before, bool spans_copies) {

@@ -25,14 +25,11 @@ void read_what_arrives(Network& network, Block& code, bool is_on_pre) {
                                : model::mentions(model, code, {Op::SynapseSum}) ? "beside sums over synapses"
                                                                                 : nullptr;
   bool is_read = false;
-  model::Rewriter(model,
-                  [&](ExprId id) -> std::optional<ExprId> {
-                    if (!model::is_arriving(model[id])) return std::nullopt;
-                    is_read = true;
-                    return model.value_of(network.arriving(model[id].variable()));
-                  })
-      .
-      operator()(code);
+  model::Rewriter(model, [&](ExprId id) -> std::optional<ExprId> {
+    if (!model::is_arriving(model[id])) return std::nullopt;
+    is_read = true;
+    return model.value_of(network.arriving(model[id].variable()));
+  }).operator()(code);
   if (is_read && obstacle != nullptr)
     network.diagnostics.error(
         code.front().span, "misplaced",
@@ -102,7 +99,7 @@ void Synapses::plan_routine(Event& event) {
   model::for_each_expression(body, [&](ExprId& expr) { expr = from_ends(expr, make_.now()); });
   Block code;
   const bool is_deferred = deferral_ && side == Side::Post;
-  if (!is_deferred) network_.snapshot(body, code, true);
+  if (!is_deferred) network_.snapshot(body, code, Copied::None);
   if (is_queued) {
     event.queue = make_.plan.queues.size();
     const bool counts_repeats =
@@ -113,7 +110,7 @@ void Synapses::plan_routine(Event& event) {
     event.count = make_.global("events", Type::Int);
     run_block({.kind = Domain::Kind::Queued, .neuron = event.count, .queue = *event.queue}, std::move(body), code);
   } else {
-    network_.snapshot(event.at_neuron, code, true);
+    network_.snapshot(event.at_neuron, code, Copied::None);
     const ExprId neuron = make_.global("neuron", Type::Int);
     const auto tap = static_cast<uint32_t>(make_.plan.taps.size());
     make_.plan.taps.push_back({population(side), id_, make_.id(event.lag)});
@@ -126,7 +123,7 @@ void Synapses::plan_routine(Event& event) {
       log_spike(neuron, each);
       if (!model_.expressions.constant(deferral_->pays)) {
         Block at_once;
-        network_.snapshot(body, at_once, true);
+        network_.snapshot(body, at_once, Copied::None);
         run_block({Domain::Kind::OfNeuron, side, neuron}, std::move(body), at_once);
         each = {make_.when(deferral_->pays, std::move(each), std::move(at_once))};
       }

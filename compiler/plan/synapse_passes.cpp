@@ -261,7 +261,7 @@ void Synapses::lift(const Domain& domain, const Block& block, Block& out) {
 void Synapses::run_step_handlers(Block& before, Block& out) {
   make_.span = group_.span;
   Block body = group_.on_step;
-  network_.snapshot(body, before, true);
+  network_.snapshot(body, before, Copied::None);
   run_block({}, std::move(body), out);
 }
 
