@@ -56,6 +56,18 @@ ExprId Composer::element(ExprId array, std::initializer_list<ExprId> subscripts)
   return model.expressions.intern(std::move(expr));
 }
 
+ExprId Composer::flat_element(ExprId array, ExprId place) {
+  const ExprId first = integer(0);
+  if (model[array].rank == 1) return element(array, {place});
+  return model[array].rank == 2 ? element(array, {first, place}) : element(array, {first, first, place});
+}
+
+ExprId Composer::with_operand(ExprId expr, size_t place, ExprId operand) {
+  auto operands = model[expr].operands;
+  operands[place] = operand;
+  return model.expressions.rebuild(expr, {operands.data(), operands.size()});
+}
+
 ExprId Composer::slice(ExprId start, ExprId stop, ExprId step) {
   return model.expressions.intern(
       {.op = Op::Slice, .type = Type::Int, .id = static_cast<int64_t>(unchecked_), .operands = {start, stop, step}});

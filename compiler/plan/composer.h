@@ -38,11 +38,14 @@ class Composer {
   ExprId leaf(Op op) { return model.expressions.intern({.op = op, .type = op == Op::Dt ? Type::Real : Type::Int}); }
   /// The count of steps, as a real.
   ExprId now() { return as_real(leaf(Op::Step)); }
+  ExprId with_operand(ExprId expr, size_t place, ExprId operand);
   ExprId over(GroupId group, ExprId expr);
   /// `expr`, written for one neuron, at the neuron `index`.
   ExprId at(GroupId population, ExprId expr, ExprId index) { return element(over(population, expr), {index}); }
   /// A subscript that is known to be in bounds. At most one of its indices may be an array.
   ExprId element(ExprId array, std::initializer_list<ExprId> subscripts);
+  /// The element at a place in an array of up to three axes, which is read as one long first row.
+  ExprId flat_element(ExprId array, ExprId place);
   ExprId slice(ExprId start, ExprId stop, ExprId step);
   ExprId everything() { return slice(integer(model::open_end), integer(model::open_end), integer(1)); }
   ExprId fill(ExprId value, std::span<const ExprId> extents);

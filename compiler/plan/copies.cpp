@@ -107,7 +107,7 @@ class Spreader {
     Block average;
     if (const auto* invoke = std::get_if<model::Invoke>(&statement.node)) {
       const auto [known, is_new] = operations_.try_emplace(invoke->routine);
-      if (is_new) known->second = spread(statement, make_.plan.operations[invoke->routine & ~operation_flag]);
+      if (is_new) known->second = spread(statement, *make_.plan.operation_of(*invoke));
       return append(out, known->second);
     }
     if (auto* loop = std::get_if<model::Loop>(&statement.node)) repeat_while_any(*loop);
@@ -231,12 +231,6 @@ bool may_vary_by_copy(const model::Model& model, const model::Expr& part) {
   if (!model.copies) return false;
   if (part.op != Op::Read) return part.op == Op::Over;
   return model[part.variable()].role == Role::Internal && model[part.variable()].changes_while_running;
-}
-
-ExprId flat_element(Composer& make, ExprId array, ExprId place) {
-  const ExprId first = make.integer(0);
-  if (make.model[array].rank == 1) return make.element(array, {place});
-  return make.model[array].rank == 2 ? make.element(array, {first, place}) : make.element(array, {first, first, place});
 }
 
 }  // namespace nnm::plan

@@ -25,7 +25,4 @@ ExprId store_in_field(Network& network, ExprId over, Block& before);
 /// Whether a part of a condition may be a value that the plan keeps for each copy, which is not known until later.
 bool may_vary_by_copy(const model::Model& model, const model::Expr& part);
 
-/// The element at a place in an array of any rank, which is read as one long first row.
-ExprId flat_element(Composer& make, ExprId array, ExprId place);
-
 }  // namespace nnm::plan

@@ -25,13 +25,12 @@ std::optional<Term> factorise(Composer& make, ExprId id, Side sender) {
   const model::Expr& expr = make.model[id];
   if (is_field(make.model, id, false)) return Term{id, make.real(1)};
   if (expr.op != Op::Multiply && expr.op != Op::Divide && expr.op != Op::Negate) return std::nullopt;
-  auto operands = expr.operands;
+  const auto& operands = expr.operands;
   const auto is_senders = [&](ExprId operand) { return depends_only_on_end(make.model, operand, sender); };
   const size_t place = expr.op == Op::Multiply && is_senders(operands[0]) ? 1 : 0;
   const auto inner = factorise(make, operands[place], sender);
   if (!inner || (operands.size() > 1 && !is_senders(operands[1 - place]))) return std::nullopt;
-  operands[place] = inner->sent;
-  return Term{inner->weight, make.model.expressions.rebuild(id, {operands.data(), operands.size()})};
+  return Term{inner->weight, make.with_operand(id, place, inner->sent)};
 }
 
 void note_choice(SynapseLayout& layout) {

@@ -4,6 +4,7 @@
 // `Invoke` with `operation_flag` set stands for.
 #pragma once
 #include <map>
+#include <utility>
 #include <variant>
 
 #include "compiler/model/model.h"
@@ -209,6 +210,9 @@ struct NetworkPlan {
   /// Null for a call of a routine, or any other statement.
   const Operation* operation_of(const model::Invoke& invoke) const {
     return (invoke.routine & operation_flag) != 0 ? &operations[invoke.routine & ~operation_flag] : nullptr;
+  }
+  Operation* operation_of(const model::Invoke& invoke) {
+    return const_cast<Operation*>(std::as_const(*this).operation_of(invoke));
   }
   const Operation* operation_of(const model::Statement& statement) const {
     const auto* invoke = std::get_if<model::Invoke>(&statement.node);

@@ -161,10 +161,7 @@ void Synapses::write(const model::Assign& assign, Block& out) {
   const bool spans_copies = model::spans_copies(model_, model_[whole]);
   const ExprId array = read(own, false, out, spans_copies);
   const std::function<ExprId(ExprId)> in_array = [&](ExprId target) {
-    if (model_[target].op == Op::Over) return array;
-    auto operands = model_[target].operands;
-    operands[0] = in_array(operands[0]);
-    return model_.expressions.rebuild(target, {operands.data(), operands.size()});
+    return model_[target].op == Op::Over ? array : make_.with_operand(target, 0, in_array(model_[target].operands[0]));
   };
   // A slice keeps the array's shape, whatever is assigned to it.
   const ExprId target = is_whole ? make_.element(array, {make_.everything()}) : in_array(assign.target);
@@ -175,7 +172,7 @@ void Synapses::write(const model::Assign& assign, Block& out) {
   Block code;
   if (std::ranges::none_of(
           views_, [&](const auto& view) { return make_.id(view.second) == model::assigned_variable(model_, array); })) {
-    const ExprId written = flat_element(make_, array, spans_copies ? among_copies(place()) : place());
+    const ExprId written = make_.flat_element(array, spans_copies ? among_copies(place()) : place());
     change({}, {{span, model::Assign{own, written}}}, code);
   } else if (layout_.share) {
     out.push_back(make_.perform(RankRequest{runtime::RankService::Change, id_, {make_.id(array)}}));

@@ -25,11 +25,12 @@ void read_what_arrives(Network& network, Block& code, bool is_on_pre) {
                                : model::mentions(model, code, {Op::SynapseSum}) ? "beside sums over synapses"
                                                                                 : nullptr;
   bool is_read = false;
-  model::Rewriter(model, [&](ExprId id) -> std::optional<ExprId> {
+  model::Rewriter replace(model, [&](ExprId id) -> std::optional<ExprId> {
     if (!model::is_arriving(model[id])) return std::nullopt;
     is_read = true;
     return model.value_of(network.arriving(model[id].variable()));
-  }).operator()(code);
+  });
+  replace(code);
   if (is_read && obstacle != nullptr)
     network.diagnostics.error(
         code.front().span, "misplaced",

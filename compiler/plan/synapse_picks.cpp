@@ -74,9 +74,7 @@ std::optional<ExprId> Synapses::read_picked(ExprId pick, ExprId whole, Block& be
   // The first time makes the array, and spares a read that never comes again the table of rows.
   before.push_back(make_.when(was_read, std::move(look), {make_.assign(was_read, make_.boolean(true))}));
   before.push_back(make_.when(are_few, std::move(few), std::move(all)));
-  auto operands = model_[pick].operands;
-  operands[0] = array;
-  return model_.expressions.rebuild(pick, {operands.data(), operands.size()});
+  return make_.with_operand(pick, 0, array);
 }
 
 }  // namespace nnm::plan

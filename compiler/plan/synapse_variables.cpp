@@ -11,11 +11,6 @@
 #include "compiler/solve/closed_form.h"
 
 namespace nnm::plan {
-namespace {
-
-constexpr const char* updated_name = "step of last update";
-
-}  // namespace
 
 Synapses::Synapses(Network& network, GroupId id)
     : network_(network),
@@ -132,7 +127,7 @@ std::optional<Span> Synapses::choose_lazy(std::vector<model::Equation>& equation
     const auto alone = std::ranges::find_if(equations, is_unsolved);
     return (alone != equations.end() ? *alone : equations.back()).span;
   }
-  lazy = {std::exchange(equations, {}), make_.field(owner, updated_name, Type::Real, true)};
+  lazy = {std::exchange(equations, {}), make_.field(owner, "step of last update", Type::Real, true)};
   return std::nullopt;
 }
 
@@ -244,7 +239,7 @@ void Synapses::prepare_for_change(Block& out) {
 
 Block Synapses::within_selection(Side side, Block code) {
   const auto is_neurons = [&](VariableId read) {
-    return model_[read].group && model_[read].varies_by_element && !keeps(read) && model_[read].name != updated_name;
+    return model_[read].group && model_[read].varies_by_element && !keeps(read);
   };
   if (std::ranges::none_of(model::mentioned_variables(model_, code), is_neurons) &&
       !model::mentions(model_, code, {Op::Index}))

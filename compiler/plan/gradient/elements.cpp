@@ -239,7 +239,7 @@ void Adjoints::reverse(const SynapsePass& pass, Block& out) {
   }
   if (exports) {
     const ExprId array = of(make.model.value_of(pass.exported->array));
-    adjoint.seed(adjoint.effect.value(pass.exported->value), flat_element(make, array, pass.exported->place));
+    adjoint.seed(adjoint.effect.value(pass.exported->value), make.flat_element(array, pass.exported->place));
   }
   const Side rows = make.plan.layouts.at(pass.group).rows;
   adjoint.finish(rows);
