@@ -13,6 +13,10 @@ runtime::Operand::Type operand_type(model::Type type) {
 kernel::Type value_type(model::Type type) { return type == model::Type::Bool ? kernel::Type::Bool : cell_type(type); }
 kernel::Type cell_type(model::Type type) { return type == model::Type::Real ? kernel::Type::F64 : kernel::Type::I64; }
 
+SlotIndex slot_count(const runtime::Operand& operand) {
+  return operand.rank == 0 ? 1 : runtime::Operand::extents_offset + operand.rank;
+}
+
 Linker::Linker(const model::Model& model, const plan::Plan& plan) : model(model), plan(plan) {
   for (const model::Variable& variable : model.variables)
     slots_.push_back(variable.role == model::Variable::Role::Local ? 0
@@ -32,9 +36,9 @@ runtime::Operand Linker::operand_of(model::VariableId global) const {
 }
 
 runtime::Operand Linker::new_operand(model::Type type, int rank, model::UnitId unit) {
-  const SlotIndex first = program.slot_count;
-  program.slot_count += rank == 0 ? 1 : runtime::Operand::extents_offset + rank;
-  return {first, operand_type(type), static_cast<uint8_t>(rank), model[unit]};
+  runtime::Operand operand{program.slot_count, operand_type(type), static_cast<uint8_t>(rank), model[unit]};
+  program.slot_count += slot_count(operand);
+  return operand;
 }
 
 SlotIndex Linker::counter_of(model::SiteId site) {

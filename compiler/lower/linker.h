@@ -62,6 +62,8 @@ class Linker {
   std::vector<Span> sites_;
 };
 
+/// How many slots an operand has.
+SlotIndex slot_count(const runtime::Operand& operand);
 /// How kernels hold a value of this type at full precision.
 kernel::Type value_type(model::Type type);
 /// How slots and arrays hold it.

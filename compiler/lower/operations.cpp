@@ -13,11 +13,6 @@ using runtime::Service;
 
 namespace {
 
-Value request(Writer& out, NetworkService service, std::vector<Value> arguments) {
-  arguments.insert(arguments.begin(), out.integer(static_cast<int64_t>(service)));
-  return out.call(static_cast<int64_t>(Service::Network), arguments, Type::I64);
-}
-
 void write(Evaluator& values, const plan::NeuronPass& pass) {
   Writer& out = values.out;
   values.widens = pass.is_exact;
@@ -42,7 +37,7 @@ void write(Evaluator& values, const plan::NeuronPass& pass) {
 
 void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) {
   Writer& out = values.out;
-  const Value count = request(out, NetworkService::Spikes, {out.integer(loop.tap)});
+  const Value count = out.request(NetworkService::Spikes, {out.integer(loop.tap)});
   const Value spikes = out.read(out.linker.program.taps[loop.tap].spikes, Type::Pointer);
   const auto visit = [&](Value neuron) {
     out.write(out.linker.slot_of(loop.neuron), neuron);
@@ -56,7 +51,7 @@ void write(StatementCode& code, Evaluator& values, const plan::ForSpikes& loop) 
   const Value repeat = out.local(out.integer(0));
   values.loop_passes.push_back(repeat);
   values.count(count, [&](Value place) {
-    const Value neuron = out.convert(out.load(Type::I32, spikes, place), Type::I64);
+    const Value neuron = out.load_index(spikes, place);
     out.set(repeat, select(equal(neuron, out.get(previous)), out.get(repeat) + 1, 0));
     out.set(previous, neuron);
     visit(neuron);
@@ -71,7 +66,7 @@ void write(Evaluator& values, const plan::Request& asked) {
   for (const model::ExprId argument : asked.arguments)
     arguments.push_back(values.model[argument].rank == 0 ? values.scalar(argument)
                                                          : values.shape(argument).data.value());
-  const Value result = request(out, asked.service, std::move(arguments));
+  const Value result = out.request(asked.service, std::move(arguments));
   if (asked.result) out.write(out.linker.slot_of(*asked.result), result);
 }
 

@@ -11,7 +11,7 @@ namespace nnm::lower {
 
 using kernel::Type;
 using model::Side;
-using runtime::Service;
+using runtime::NetworkService;
 
 namespace {
 
@@ -96,14 +96,11 @@ void call(Evaluator& values, const PartKernel& kernel, Value synapses, Value par
     out.call_kernel(kernel.index, {zero, zero, out.integer(runtime::whole_pass), spikes[0], spikes[1], spikes[2]});
   });
   values.when(!is_direct, [&] {
-    out.service(Service::Network,
-                {out.integer(static_cast<int64_t>(runtime::NetworkService::RunInParts)), out.integer(kernel.index),
-                 out.convert(nanoseconds, Type::I64), parts, spikes[0], spikes[1], spikes[2]});
+    out.request(
+        NetworkService::RunInParts,
+        {out.integer(kernel.index), out.convert(nanoseconds, Type::I64), parts, spikes[0], spikes[1], spikes[2]},
+        Type::None);
   });
-}
-
-Value neuron_at(Writer& out, Value spikes, Value place) {
-  return out.convert(out.load(Type::I32, spikes, place), Type::I64);
 }
 
 /// Runs `body` for each spike. `repeat` is that of the first, which alone may repeat an earlier one.
@@ -114,7 +111,7 @@ void for_each_spike(Evaluator& values, const plan::ForSpikes& loop, const std::a
   const Value repeat = out.local(first_repeat);
   values.loop_passes.push_back(repeat);
   values.count(count, [&](Value place) {
-    out.write(out.linker.slot_of(loop.neuron), neuron_at(out, neurons, place));
+    out.write(out.linker.slot_of(loop.neuron), out.load_index(neurons, place));
     body(place);
     out.set(repeat, out.integer(0));
   });
@@ -164,9 +161,7 @@ bool write_spikes_in_parts(StatementCode& code, Evaluator& values, const model::
   });
   if (!kernel) return false;
 
-  const Value count = out.service(
-      Service::Network, {out.integer(static_cast<int64_t>(runtime::NetworkService::Spikes)), out.integer(loop.tap)},
-      Type::I64);
+  const Value count = out.request(NetworkService::Spikes, {out.integer(loop.tap)});
   const Value spikes = out.read(out.linker.program.taps[loop.tap].spikes, Type::Pointer);
   // The spikes go together as far as the next repeat, which must see what the one before it has done to the neuron.
   const Value done = out.local(out.integer(0)), repeat = out.local(out.integer(0));
@@ -177,7 +172,7 @@ bool write_spikes_in_parts(StatementCode& code, Evaluator& values, const model::
       const Value next = out.get(done) + 1;
       out.set(done, next);
       out.leave_if(next >= count);
-      out.leave_if(equal(neuron_at(out, spikes, next), neuron_at(out, spikes, next - 1)));
+      out.leave_if(equal(out.load_index(spikes, next), out.load_index(spikes, next - 1)));
     });
     const Value length = out.get(done) - first;
     const std::array together{out.apply(kernel::Op::Offset, {spikes, first * int64_t{sizeof(int32_t)}}), length,

@@ -43,7 +43,7 @@ Values Evaluator::fetched_extents(const model::Expr& expr) {
     return {out.service(Service::SpikeCount, {out.integer(out.linker.index_of(expr.group()))}, Type::I64)};
   const model::Connection& connection = *model[expr.group()].connection();
   if (connection.is_matrix) return {scalar(connection.target.count), scalar(connection.source.count)};
-  return {leaf({.op = Op::Size, .id = expr.id}, {})};
+  return {size_of(expr.group())};
 }
 
 Shape Evaluator::fetch(const model::Expr& expr) {

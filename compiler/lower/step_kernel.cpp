@@ -33,7 +33,7 @@ class StepKernel {
     values_.lanes(out_.argument(runtime::step_begin, Type::I64), out_.argument(runtime::step_end, Type::I64), advance,
                   population_.cable ? 0 : kernel::padded);
     values_.count(out_.get(count), [&](Value place) {
-      const Value spikes = fire(out_.convert(out_.load(Type::I32, fired, place), Type::I64));
+      const Value spikes = fire(out_.load_index(fired, place));
       if (info_.fires_repeatedly)
         out_.store(out_.argument(runtime::step_repeats, Type::Pointer), place, out_.convert(spikes, Type::I32));
     });

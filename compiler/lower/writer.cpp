@@ -28,6 +28,11 @@ Value Writer::service(runtime::Service service, std::initializer_list<Value> ope
   return call(static_cast<int64_t>(service), operands, result);
 }
 
+Value Writer::request(runtime::NetworkService service, Values operands, Type result) {
+  operands.insert(operands.begin(), integer(static_cast<int64_t>(service)));
+  return call(static_cast<int64_t>(runtime::Service::Network), operands, result);
+}
+
 Value Writer::call_kernel(runtime::KernelIndex kernel, const Values& operands, Type result) {
   return call(static_cast<int64_t>(runtime::Service::Count) + kernel, operands, result);
 }
@@ -106,8 +111,6 @@ void Writer::release(const Operand& array) {
         service(runtime::Service::Allocate, {read(array.slot, Type::Pointer), nothing, integer(0)}, Type::Pointer));
   write(array.slot + Operand::capacity_offset, nothing);
 }
-
-SlotIndex slot_count(const Operand& operand) { return operand.rank == 0 ? 1 : Operand::extents_offset + operand.rank; }
 
 std::string literal(std::string_view text) {
   std::string escaped;

@@ -33,6 +33,10 @@ class Writer : public kernel::Builder {
   Value argument(int64_t position, kernel::Type type) { return load_stable(type, arguments(), integer(position)); }
   /// Where a population's field lies.
   Value field(SlotIndex slot) { return load_stable(kernel::Type::Pointer, globals(), integer(slot)); }
+  /// An element of an array of int32s, as an I64.
+  Value load_index(Value array, Value place) {
+    return convert(load(kernel::Type::I32, array, place), kernel::Type::I64);
+  }
   Value step();
   /// `offset` steps after the present one.
   Value time(double offset = 0);
@@ -41,6 +45,7 @@ class Writer : public kernel::Builder {
 
   Value service(runtime::Service service, std::initializer_list<Value> operands,
                 kernel::Type result = kernel::Type::None);
+  Value request(runtime::NetworkService service, Values operands, kernel::Type result = kernel::Type::I64);
   Value call_kernel(runtime::KernelIndex kernel, const Values& operands = {}, kernel::Type result = kernel::Type::None);
   Value site(Span span) { return integer(linker.site(span)); }
   /// `message` is a format string for the details.
@@ -66,9 +71,6 @@ class Writer : public kernel::Builder {
  private:
   Value make_room(runtime::Service how, const runtime::Operand& array, const Values& extents, Span span);
 };
-
-/// How many slots an operand has.
-SlotIndex slot_count(const runtime::Operand& operand);
 
 /// Text that a format string shows as it is.
 std::string literal(std::string_view text);

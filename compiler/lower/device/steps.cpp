@@ -112,7 +112,7 @@ class StepLoop {
   void count_replayed(uint32_t population, const runtime::PopulationInfo::Replay& replay) {
     const Fired fired = fired_at(out_, device_.logs[population], step_);
     kernel::spread(out_, fired.count, Team::Thread, [&](Value place) {
-      const Value neuron = out_.convert(out_.load(Type::I32, fired.neurons, place), Type::I64);
+      const Value neuron = out_.load_index(fired.neurons, place);
       kernel::fetch_add(out_.apply(Op::Offset, {out_.field(replay.spike_count), neuron * int64_t{sizeof(int64_t)}}),
                         out_.integer(1));
       out_.store(out_.field(replay.last_spike), neuron, out_.time());

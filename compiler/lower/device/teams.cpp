@@ -63,7 +63,7 @@ Fired fired_at(Writer& out, const runtime::DeviceProgram::Log& log, Value step) 
 void visit_spikes_of_neuron(Evaluator& values, const Fired& fired, Value place,
                             const std::function<void(Value)>& visit) {
   Writer& out = values.out;
-  const auto neuron_at = [&](Value at) { return out.convert(out.load(Type::I32, fired.neurons, at), Type::I64); };
+  const auto neuron_at = [&](Value at) { return out.load_index(fired.neurons, at); };
   const Value neuron = neuron_at(place);
   values.when(equal(place, 0) | !equal(neuron_at(max(place - 1, 0)), neuron), [&] {
     const Value repeat = out.local(out.integer(0));
