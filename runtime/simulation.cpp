@@ -46,7 +46,7 @@ struct Simulation::State {
   void report(const ReportInfo& info);
   void save_or_restore(Service service, const std::filesystem::path& path, std::optional<SiteIndex> site);
 
-  /// Runs one of the three stages in the simulation's floating-point mode.
+  /// Runs a stage in the simulation's floating-point mode, and makes an `Error` of a failed allocation.
   template <class Stage>
   void perform(Stage stage) {
     const FloatMode mode;

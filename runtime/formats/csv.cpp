@@ -83,8 +83,8 @@ size_t read_values(const InputFile& file, std::string_view text, Rows row, const
       const double value = read_cell(file, row, column, mark);
       values[count++] = value;
     }
-    if (const size_t filled = row.cells().size() - std::ranges::count(row.cells(), ""); filled != width) {
-      file.refuse(row.line(), fmt::format("there are {} values, but line {} has {}", filled, first_line, width),
+    if (row.filled() != width) {
+      file.refuse(row.line(), fmt::format("there are {} values, but line {} has {}", row.filled(), first_line, width),
                   row.separator() == ',' ? "if these commas are decimal marks, write points instead" : "");
     }
     if (may_be_plain) count += row.read_plain(width, values.subspan(count));

@@ -94,11 +94,10 @@ void refuse_doubtful_comma(const InputFile& file, Rows row) {
 
 /// Whether the row just above the numbers names them. If not, it is a title.
 bool is_header(const InputFile& file, const Rows& above, const Rows& numbers) {
-  const auto filled = [](const Rows& row) { return row.cells().size() - std::ranges::count(row.cells(), ""); };
   const bool is_prose = above.separator() == ' ' && above.width() != numbers.width();
   if (is_prose && !is_number(above.cells().front())) return false;
   if (could_be_data(above)) refuse_row(file, above);
-  if (filled(above) > 1 || filled(numbers) == 1 || above.cells().front().empty()) return true;
+  if (above.filled() > 1 || numbers.filled() == 1 || above.cells().front().empty()) return true;
   if (numbers.separator() == ',' && above.cells().size() == 1) refuse_doubtful_comma(file, numbers);
   return false;
 }

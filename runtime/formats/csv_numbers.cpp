@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-std::optional<double> parse_plain(std::string_view text) {
-  double value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return failure == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
 bool take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -29,6 +23,12 @@ std::string_view take_digits(std::string_view& text) {
 }
 
 }  // namespace
+
+std::optional<double> parse_plain(std::string_view text) {
+  double value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return failure == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
 
 std::optional<double> parse_number(std::string_view cell, char mark) {
   if (mark == '.') {

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -21,6 +22,8 @@ class Rows {
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// How many cells there are up to the last that is not empty.
   size_t width() const;
+  /// How many cells are not empty.
+  size_t filled() const { return cells_.size() - std::ranges::count(cells_, ""); }
   int64_t line() const { return line_; }
   /// The first empty line that the last move passed over, or 0.
   int64_t empty_line() const { return empty_line_; }

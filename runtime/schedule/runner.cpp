@@ -24,17 +24,14 @@ int64_t steps_lasting(double nanoseconds, double step_nanoseconds) {
 
 Runner::Runner(Machine& machine, const Network& network, Arrays& arrays, Recordings& recordings)
     : machine_(machine),
+      network_(network),
+      arrays_(arrays),
       recordings_(recordings),
       scheduler_(machine, network, recordings),
       hooks_(machine, network, scheduler_),
       longest_stretch_(
           has_hooks(machine.program()) ? 1 : steps_lasting(stretch_nanoseconds, network.tiling().step_nanoseconds)),
-      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network.tiling().step_nanoseconds)) {
-  if (!machine.program().device) return;
-  start_device_ = [this, &network, &arrays] {
-    return std::make_unique<DeviceRuns>(machine_, network, arrays, recordings_, scheduler_);
-  };
-}
+      shortest_timed_run_(steps_lasting(timed_run_nanoseconds, network.tiling().step_nanoseconds)) {}
 
 Runner::~Runner() = default;
 
@@ -47,7 +44,8 @@ void Runner::run(int64_t steps, std::optional<KernelIndex> until, SiteIndex site
     postponed_steps_ = steps;
     return prepare_populations();
   }
-  if (start_device_ && !on_device_) on_device_ = start_device_();
+  if (machine_.program().device && !on_device_)
+    on_device_ = std::make_unique<DeviceRuns>(machine_, network_, arrays_, recordings_, scheduler_);
   int64_t runs_represented = 1;
   if (steps < shortest_timed_run_ && ++short_runs_ > short_runs_for_each_timed) {
     if (short_runs_ % short_runs_for_each_timed != 0) return advance(steps, until);
@@ -103,9 +101,7 @@ void Runner::take_steps(int64_t steps, std::optional<KernelIndex> until) {
     if (steps_since_looking_ >= longest_stretch_) {
       if (has_hooks(machine_.program())) fit_stretch_to_pace();
       steps_since_looking_ = 0;
-      machine_.poll_between_steps();
-      flush_if_due();
-      report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
+      between_stretches(start, now, steps);
     }
     if (until && holds(*until)) return;
   }
@@ -118,11 +114,7 @@ void Runner::advance_on_device(int64_t steps, std::optional<KernelIndex> until) 
   // The host has done what those spikes do at once, and the GPU does the rest.
   if (scheduler_.spikes() != earlier_spikes) hooks_.restart({});
   sample_if_due(start);
-  on_device_->run(steps, until, [&](int64_t now) {
-    machine_.poll_between_steps();
-    flush_if_due();
-    report_progress(now, static_cast<double>(now - start) / static_cast<double>(steps));
-  });
+  on_device_->run(steps, until, [&](int64_t now) { between_stretches(start, now, steps); });
 }
 
 /// What hooks cost is unknown, so it is measured.
@@ -179,10 +171,13 @@ void Runner::flush_if_due() {
   machine_.tell_host(after_flush);
 }
 
-void Runner::report_progress(int64_t now, double fraction) {
+void Runner::between_stretches(int64_t start, int64_t now, int64_t steps) {
+  machine_.poll_between_steps();
+  flush_if_due();
   const WallClock::time_point time = WallClock::now();
   if (time - last_progress_ < 100ms) return;
   last_progress_ = time;
+  const double fraction = static_cast<double>(now - start) / static_cast<double>(steps);
   machine_.tell_host(machine_.options().on_progress, machine_.clock().time(now), fraction);
 }
 

@@ -49,14 +49,16 @@ class Runner {
   void advance_on_device(int64_t steps, std::optional<KernelIndex> until);
   void prepare_populations();
   void fit_stretch_to_pace();
-  void report_progress(int64_t now, double fraction);
+  /// Stops if asked to, and flushes files and reports progress if those are due.
+  void between_stretches(int64_t start, int64_t now, int64_t steps);
 
   Machine& machine_;
+  const Network& network_;
+  Arrays& arrays_;
   Recordings& recordings_;
   Scheduler scheduler_;
   Hooks hooks_;
   Passes passes_{machine_, scheduler_};
-  std::function<std::unique_ptr<DeviceRuns>()> start_device_;
   std::unique_ptr<DeviceRuns> on_device_;  ///< From the first run.
   int64_t longest_stretch_, shortest_timed_run_;
   int64_t steps_since_looking_ = 0, short_runs_ = 0, postponed_steps_ = 0;

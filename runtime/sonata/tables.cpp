@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <charconv>
 #include <cmath>
 
+#include "runtime/formats/csv_numbers.h"
 #include "runtime/formats/csv_rows.h"
 #include "runtime/sonata/parts.h"
 
@@ -47,9 +47,7 @@ void read_table(formats::InputFile& file, const std::string& key,
 std::optional<double> to_number(std::string_view text) {
   if (text.empty() || text == "NONE" || formats::marks_missing(text)) return NAN;
   if (text.starts_with('+')) text.remove_prefix(1);
-  double number = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return fault == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+  return formats::parse_plain(text);
 }
 
 double read_field(const formats::InputFile& file, int64_t line, const Fields& fields, const std::string& name,

@@ -1,11 +1,13 @@
 #include "runtime/support/memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 
 #include "runtime/abi.h"
+#include "runtime/support/huge_pages.h"
 
 namespace nnm::runtime {
 namespace {
@@ -23,6 +25,11 @@ void ReleaseMemory::operator()(void* data) const {
   }
 }
 
+void advise_huge_pages(void* data, size_t bytes) {
+  const size_t skipped = -reinterpret_cast<uintptr_t>(data) % getpagesize();
+  if (bytes > skipped) madvise(static_cast<char*>(data) + skipped, bytes - skipped, MADV_HUGEPAGE);
+}
+
 Memory allocate_zeroed(size_t bytes) {
   require_memory(static_cast<double>(bytes), "the simulation");
   bytes = round_up(static_cast<int64_t>(bytes) + 1, alignment);
@@ -33,7 +40,7 @@ Memory allocate_zeroed(size_t bytes) {
   }
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
-  madvise(data, bytes, MADV_HUGEPAGE);  // Rows of synapses are read at random, and would miss the TLB.
+  advise_huge_pages(data, bytes);
   return {data, ReleaseMemory{bytes}};
 }
 
