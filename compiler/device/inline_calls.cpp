@@ -12,8 +12,7 @@ using namespace kernel;  // NOLINT(google-build-using-namespace)
 
 constexpr size_t most_instructions = 100'000;
 
-/// Empty for what is no global.
-using Slot = std::optional<uint32_t>;
+using MaybeSlot = std::optional<uint32_t>;
 
 class Inliner {
  public:
@@ -77,15 +76,15 @@ class Inliner {
   /// taken.
   void copy_body(Frame& frame, const Instruction& old, ValueId made) {
     if ((old.op == Op::Loop || old.immediate == is_spread) && may_set_flags(frame.kernel, old.body)) fresh_.clear();
-    const std::set<Slot> before = fresh_;
+    const std::set<MaybeSlot> before = fresh_;
     Block body;
     copy(frame, old.body, body);
     const auto first = std::ranges::find(body, Op::Store, [&](ValueId id) { return result_[id].op; });
-    const Slot flag = old.op == Op::If ? flag_tested_by(result_[made]) : std::nullopt;
+    const MaybeSlot flag = old.op == Op::If ? flag_tested_by(result_[made]) : std::nullopt;
     if (flag && first != body.end() && result_.slot_of(result_[*first]) == flag && is_call(frame.kernel, old.body))
       fresh_.insert(flag);
     else
-      std::erase_if(fresh_, [&](Slot slot) { return !before.contains(slot); });
+      std::erase_if(fresh_, [&](MaybeSlot slot) { return !before.contains(slot); });
     result_[made].body = std::move(body);
   }
 
@@ -103,7 +102,7 @@ class Inliner {
     return may;
   }
 
-  Slot flag_tested_by(const Instruction& branch) const {
+  MaybeSlot flag_tested_by(const Instruction& branch) const {
     const Instruction& condition = result_[branch.operands[0]];
     const bool is_flag = condition.op == Op::Convert && result_[condition.operands[0]].op == Op::Load;
     return is_flag ? result_.slot_of(result_[condition.operands[0]]) : std::nullopt;
@@ -119,7 +118,7 @@ class Inliner {
   const Resolve& resolve_;
   Kernel result_;
   std::vector<const Kernel*> open_;
-  std::set<Slot> fresh_;  ///< The flags that are known to be clear.
+  std::set<MaybeSlot> fresh_;  ///< The flags that are known to be clear.
 };
 
 }  // namespace

@@ -102,7 +102,7 @@ struct Kernel {
 
   const Instruction& operator[](ValueId id) const { return instructions[static_cast<size_t>(id)]; }
   Instruction& operator[](ValueId id) { return instructions[static_cast<size_t>(id)]; }
-  /// Puts a new instruction at the end of `block`, which must not be the body of another as yet.
+  /// Puts a new instruction at the end of `block`, which is not yet within an instruction, as those may move.
   ValueId add(Instruction instruction, Block& block);
   /// The slot that an instruction loads or stores, if that is a fixed one of the globals.
   std::optional<uint32_t> slot_of(const Instruction& access) const;

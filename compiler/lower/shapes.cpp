@@ -7,7 +7,6 @@ namespace nnm::lower {
 
 using kernel::Type;
 using model::ExprId;
-
 using runtime::Operand;
 
 namespace {

@@ -1,5 +1,7 @@
 #include "compiler/lower/statements.h"
 
+#include <algorithm>
+
 #include "compiler/lower/copies.h"
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/pass_parts.h"

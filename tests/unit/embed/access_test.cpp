@@ -1,5 +1,6 @@
 // What a host can do with a model.
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <random>
