@@ -4,7 +4,6 @@
 #include "compiler/model/copies.h"
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/plan/copies.h"
 #include "compiler/plan/synapses.h"
 
 namespace nnm::plan {

@@ -6,7 +6,6 @@
 
 #include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/plan/copies.h"
 #include "compiler/plan/gradient/adjoints.h"
 #include "compiler/plan/gradient/effect.h"
 
