@@ -21,6 +21,8 @@ struct Location {
   std::string receiver;     ///< The channel that a connection ends at, whose members `post` has too.
   bool is_family = false;   ///< Whether it is all the compartments that are declared as `name[i]`.
   bool is_sampler = false;  ///< Whether it is the `sample` of `sample(412)`.
+
+  bool operator==(const Location&) const = default;
 };
 
 /// One channel of one `insert`.

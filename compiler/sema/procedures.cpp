@@ -4,6 +4,7 @@
 
 #include "compiler/sema/access.h"
 #include "compiler/sema/calls.h"
+#include "compiler/sema/cell.h"
 #include "compiler/sema/limits.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
@@ -65,18 +66,36 @@ Value normalise(Context& context, const ast::Parameter& parameter, Value value, 
 
 /// What tells two arguments of one kind apart while the model is compiled.
 struct Identity {
-  using Key = std::pair<const void*, std::string>;
+  struct Key {
+    const void* node = nullptr;
+    const Scope* scope = nullptr;
+    std::string text;
+    std::optional<Location> location;
+    std::vector<ExprId> receivers;
+
+    bool operator==(const Key&) const = default;
+  };
+
   Key operator()(const Quantity& /*quantity*/) const { return {}; }
   Key operator()(const Replay& /*replay*/) const { return {}; }
-  Key operator()(const String& string) const { return {nullptr, string.text}; }
-  Key operator()(const Neurons& neurons) const { return {&model[neurons.group], ""}; }
+  Key operator()(const String& string) const { return {.text = string.text}; }
+  Key operator()(const Neurons& neurons) const {
+    return {.node = &model[neurons.group],
+            .location = neurons.location ? std::optional(*neurons.location) : std::nullopt};
+  }
   Key operator()(const Spikes& spikes) const { return (*this)(spikes.neurons); }
-  Key operator()(const Bundle& bundle) const { return {bundle.members, ""}; }
-  Key operator()(const Family& family) const { return {family.members, ""}; }
-  Key operator()(const Builtin* builtin) const { return {builtin, ""}; }
+  Key operator()(const Bundle& bundle) const { return {.scope = bundle.members}; }
+  Key operator()(const Family& family) const { return {.scope = family.members}; }
+  Key operator()(const Builtin* builtin) const { return {builtin}; }
+  Key operator()(const Procedure& procedure) const {
+    Key key{procedure.node, procedure.scope};
+    if (procedure.receiver)
+      for (const Neurons::Pick& pick : procedure.receiver->picks) key.receivers.push_back(pick.subscript);
+    return key;
+  }
   template <class Node>
   Key operator()(const Closure<Node>& closure) const {
-    return {closure.node, fmt::format("{}", fmt::ptr(closure.scope))};
+    return {closure.node, closure.scope};
   }
 
   const model::Model& model;
