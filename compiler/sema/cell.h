@@ -98,9 +98,6 @@ void define_geometry(Scope& scope, Scope& local);
 // channels.cpp
 /// Whether it has a meaning of its own in a channel.
 bool is_channel_item(const ast::Item& item);
-bool changes_concentration(const ast::Item& member);
-/// The ions whose concentrations these members mention.
-std::set<std::string> concentrations_in(const ast::Block& members);
 void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Definition definition, Inserted inserted);
 
 // markov.cpp

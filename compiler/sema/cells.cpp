@@ -4,12 +4,12 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/cell.h"
+#include "compiler/sema/concentrations.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
-#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -53,42 +53,10 @@ int64_t choose_block(std::optional<double> cells, size_t nodes) {
   return 1;
 }
 
-/// How one insertion of a channel changes one concentration while running.
-struct Pool {
-  std::string concentration;
-  bool assigns = false, follows_current = false;
+struct PlacedPool : Pool {
   ast::Name channel;
   Segments segments;
 };
-
-std::vector<Pool> pools_of(const ast::Definition& channel) {
-  const auto path_of = [](const ast::Expr& expr) {
-    const auto* member = expr.as<ast::Member>();
-    const auto* ion = member != nullptr ? member->object->as<ast::Name>() : nullptr;
-    return ion != nullptr ? std::pair(ion->text, member->name.text) : std::pair<std::string, std::string>();
-  };
-  std::set<std::string> currents;
-  const auto see = [&](const ast::Expr& expr) {
-    if (const auto [ion, member] = path_of(expr); member == "current") currents.insert(ion);
-  };
-  std::map<std::pair<std::string, std::string>, bool> is_assigned;
-  syntax::for_each_expression(channel.members, see);
-  for (const ast::Item& item : channel.members) {
-    if (const auto* equation = item.as<ast::Equation>()) {
-      syntax::for_each_expression(*equation->derivative, see);
-      if (changes_concentration(item)) is_assigned.try_emplace(path_of(*equation->variable), false);
-    } else if (const auto* handler = item.as<ast::Handler>()) {
-      syntax::for_each_expression(handler->body, see);
-      for (const ast::Item& line : handler->body)
-        if (const auto* assignment = line.as<ast::Assignment>(); assignment != nullptr && changes_concentration(line))
-          is_assigned[path_of(*assignment->target)] |= !assignment->op;
-    }
-  }
-  std::vector<Pool> pools;
-  for (const auto& [path, assigns] : is_assigned)
-    pools.push_back({path.first + "." + path.second, assigns, currents.contains(path.first)});
-  return pools;
-}
 
 class CellBuilder {
  public:
@@ -255,8 +223,8 @@ class CellBuilder {
 
   /// Equations for one concentration add, as a pump's and a buffer's should. An assignment would undo any other change.
   void refuse_rival_pools(const ast::Name& name, const Segments& segments, const ast::Definition& channel) {
-    for (Pool& pool : pools_of(channel)) {
-      for (const Pool& earlier : pools_) {
+    for (const Pool& pool : pools_of(channel)) {
+      for (const PlacedPool& earlier : pools_) {
         if (earlier.concentration != pool.concentration || !overlap(earlier.segments, segments)) continue;
         const bool overwrites = earlier.assigns || pool.assigns;
         if (!overwrites && !(earlier.follows_current && pool.follows_current)) continue;
@@ -267,8 +235,7 @@ class CellBuilder {
                            .note(earlier.channel.span, "the other is inserted here")
                            .help("keep one of them in each segment"));
       }
-      pool.channel = name, pool.segments = segments;
-      pools_.push_back(std::move(pool));
+      pools_.push_back({pool, name, segments});
     }
   }
 
@@ -285,7 +252,7 @@ class CellBuilder {
   CellFacts& cell_;
   model::Group& group_;
   std::set<std::string> names_;
-  std::vector<Pool> pools_;
+  std::vector<PlacedPool> pools_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/cell.h"
+#include "compiler/sema/concentrations.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
 #include "compiler/sema/members.h"
@@ -13,7 +14,6 @@
 #include "compiler/sema/statements.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/variables.h"
-#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -25,13 +25,6 @@ namespace {
 
 /// The code for a scheme's step grows with the cube of this.
 constexpr size_t most_scheme_states = 64;
-
-/// The `ca` of `ca.inside` or `ca.outside`, or null.
-const ast::Name* ion_of_concentration(const ast::Expr& expr) {
-  const auto* member = expr.as<ast::Member>();
-  const bool is_side = member != nullptr && (member->name.text == "inside" || member->name.text == "outside");
-  return is_side ? member->object->as<ast::Name>() : nullptr;
-}
 
 class ChannelHost : public Host {
  public:
@@ -328,34 +321,6 @@ bool is_channel_item(const ast::Item& item) {
   return item.as<ast::Gate>() != nullptr || item.as<ast::Scheme>() != nullptr || item.as<ast::Current>() != nullptr ||
          item.as<ast::Membrane>() != nullptr || as_command(item, ast::Command::Kind::Method) != nullptr ||
          (first != nullptr && !first->op && changes_concentration(item));
-}
-
-bool changes_concentration(const ast::Item& member) {
-  if (const auto* handler = member.as<ast::Handler>()) return std::ranges::any_of(handler->body, changes_concentration);
-  const auto* equation = member.as<ast::Equation>();
-  const auto* assignment = member.as<ast::Assignment>();
-  if (equation == nullptr && assignment == nullptr) return false;
-  return ion_of_concentration(equation != nullptr ? *equation->variable : *assignment->target) != nullptr;
-}
-
-std::set<std::string> concentrations_in(const ast::Block& members) {
-  std::set<std::string> ions;
-  const auto see = [&](const ast::Expr& expr) {
-    if (const ast::Name* ion = ion_of_concentration(expr)) ions.insert(ion->text);
-  };
-  syntax::for_each_expression(members, see);
-  for (const ast::Item& item : members) {
-    if (const auto* gate = item.as<ast::Gate>()) ions.merge(concentrations_in(gate->body));
-    if (const auto* handler = item.as<ast::Handler>()) ions.merge(concentrations_in(handler->body));
-    if (const auto* procedure = item.as<ast::Procedure>()) ions.merge(concentrations_in(procedure->body));
-    if (const auto* function = item.as<ast::Function>()) syntax::for_each_expression(*function->body, see);
-    if (const auto* equation = item.as<ast::Equation>())
-      for (const auto* side : {&equation->variable, &equation->derivative}) syntax::for_each_expression(**side, see);
-    if (const auto* scheme = item.as<ast::Scheme>())
-      for (const ast::Transition& transition : scheme->transitions)
-        for (const ast::ExprPtr& rate : transition.rates) syntax::for_each_expression(*rate, see);
-  }
-  return ions;
 }
 
 void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Definition definition, Inserted inserted) {

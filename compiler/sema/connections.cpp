@@ -15,6 +15,7 @@
 #include "compiler/sema/statements.h"
 #include "compiler/sema/unroll.h"
 #include "compiler/sema/variables.h"
+#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -58,7 +59,8 @@ class ConnectionHost : public Host {
     const auto via = via_ != nullptr
                          ? std::optional(find_use(file_, argument_of(*via_), ast::Definition::Kind::Synapse))
                          : std::nullopt;
-    sends_by_default_ = !via || !has_send(via->definition.node->members);
+    const auto is_send = [](const ast::Item& item) { return item.as<ast::Send>() != nullptr; };
+    sends_by_default_ = !via || !syntax::any_item(via->definition.node->members, is_send);
     if (sends_by_default_)
       require_receiver(context_, require_variable(context_, ends_.target, node_.target->span), !ends_.source_value);
 

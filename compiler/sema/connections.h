@@ -18,7 +18,6 @@ model::ExprId with_first_values(model::Model& model, const model::Connection& co
 void add_send(Scope& scope, const Operand& value, const ast::Expr* target);
 void add_flow(Scope& scope, const Operand& value, const ast::Expr* target);
 void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional<Operand>& wait, model::Block body);
-bool has_send(const ast::Block& items);
 /// `sum_pre` and its kin, for the neuron at one `end` of a synapse.
 Quantity sum_over_synapses(Arguments& in, model::GroupId group, model::Side side, const Neurons& end, bool is_mean);
 /// `arriving(post.g)`.

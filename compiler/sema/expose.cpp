@@ -9,6 +9,7 @@
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
+#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -19,11 +20,7 @@ using Role = model::Variable::Role;
 namespace {
 
 bool returns_value(const ast::Block& block) {
-  return std::ranges::any_of(block, [](const ast::Item& item) {
-    if (const auto* branch = item.as<ast::If>())
-      return returns_value(branch->if_true) || returns_value(branch->if_false);
-    if (const auto* loop = item.as<ast::For>()) return returns_value(loop->body);
-    if (const auto* loop = item.as<ast::While>()) return returns_value(loop->body);
+  return syntax::any_item(block, [](const ast::Item& item) {
     const ast::Command* command = as_command(item, ast::Command::Kind::Return);
     return command != nullptr && !command->arguments.empty();
   });

@@ -4,6 +4,7 @@
 
 #include "compiler/sema/access.h"
 #include "compiler/sema/cell.h"
+#include "compiler/sema/concentrations.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/populations.h"
 #include "compiler/sema/statements.h"

@@ -8,6 +8,7 @@
 #include "compiler/sema/limits.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
+#include "compiler/syntax/walk.h"
 
 namespace nnm::sema {
 
@@ -22,11 +23,7 @@ constexpr size_t deepest_calls = 100;
 
 /// Whether a block assigns to a name, or to part of what it stands for.
 bool assigns(const ast::Block& block, const std::string& name) {
-  return std::ranges::any_of(block, [&](const ast::Item& item) {
-    if (const auto* branch = item.as<ast::If>())
-      return assigns(branch->if_true, name) || assigns(branch->if_false, name);
-    if (const auto* loop = item.as<ast::For>()) return assigns(loop->body, name);
-    if (const auto* loop = item.as<ast::While>()) return assigns(loop->body, name);
+  return syntax::any_item(block, [&](const ast::Item& item) {
     const auto* assignment = item.as<ast::Assignment>();
     if (assignment == nullptr) return false;
     const ast::Expr* target = assignment->target.get();

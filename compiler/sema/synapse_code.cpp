@@ -170,15 +170,4 @@ model::Rewriter delaying(Context& context, Op pre, model::VariableId delay) {
           }};
 }
 
-bool has_send(const ast::Block& items) {
-  return std::ranges::any_of(items, [](const ast::Item& item) {
-    if (const auto* handler = item.as<ast::Handler>()) return has_send(handler->body);
-    if (const auto* procedure = item.as<ast::Procedure>()) return has_send(procedure->body);
-    if (const auto* branch = item.as<ast::If>()) return has_send(branch->if_true) || has_send(branch->if_false);
-    if (const auto* loop = item.as<ast::For>()) return has_send(loop->body);
-    if (const auto* loop = item.as<ast::While>()) return has_send(loop->body);
-    return item.as<ast::Send>() != nullptr;
-  });
-}
-
 }  // namespace nnm::sema

@@ -1,5 +1,7 @@
 #include "compiler/syntax/walk.h"
 
+#include <algorithm>
+
 namespace nnm::syntax {
 namespace {
 
@@ -35,6 +37,15 @@ struct Walker {
   void operator()(const ast::For& node) const { all(node.values, node.body); }
   void operator()(const ast::While& node) const { all(node.condition, node.body); }
   void operator()(const ast::Run& node) const { all(node.amount, node.until); }
+  void operator()(const ast::Learn& node) const { all(node.variables, node.optimiser, node.body); }
+
+  void operator()(const ast::Equation& node) const { all(node.variable, node.derivative); }
+  void operator()(const ast::Function& node) const { all(node.body); }
+  void operator()(const ast::Procedure& node) const { all(node.body); }
+  void operator()(const ast::Handler& node) const { all(node.time, node.body); }
+  void operator()(const ast::Gate& node) const { all(node.body); }
+  void operator()(const ast::Scheme& node) const { all(node.transitions); }
+  void operator()(const ast::Transition& node) const { all(node.rates); }
   template <class Node>
   void operator()(const Node& node) const {
     if constexpr (requires { node.value; }) all(node.value);
@@ -48,6 +59,16 @@ void for_each_expression(const ast::Expr& expr, const VisitExpression& visit) {
   std::visit(Walker{visit}, expr.node);
 }
 
-void for_each_expression(const ast::Block& statements, const VisitExpression& visit) { Walker{visit}(statements); }
+void for_each_expression(const ast::Block& items, const VisitExpression& visit) { Walker{visit}(items); }
+
+bool any_item(const ast::Block& items, const std::function<bool(const ast::Item&)>& test) {
+  const auto holds_one = [&]<class Node>(const Node& node) {
+    if constexpr (std::is_same_v<Node, ast::If>) return any_item(node.if_true, test) || any_item(node.if_false, test);
+    if constexpr (requires { any_item(node.body, test); }) return any_item(node.body, test);
+    return false;
+  };
+  return std::ranges::any_of(items,
+                             [&](const ast::Item& item) { return test(item) || std::visit(holds_one, item.node); });
+}
 
 }  // namespace nnm::syntax
