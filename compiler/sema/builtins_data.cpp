@@ -13,12 +13,10 @@ namespace {
 Quantity load(Arguments& in) {
   Context& context = in.context;
   const auto& [value, span] = in.at(0);
-  const auto* name = std::get_if<String>(&value);
-  if (name == nullptr)
+  if (!std::holds_alternative<String>(value))
     throw Reported(context.error(span, "wrong-kind", "`load` needs the name of a file, but {} is {}",
                                  context.quote(span), kind_of(value)));
-  const auto path =
-      (std::filesystem::path(context.sources.name(span.file)).parent_path() / name->text).lexically_normal();
+  const std::filesystem::path path = in.path(0);
   int rank = 0;
   try {
     rank = runtime::read_rank(path);

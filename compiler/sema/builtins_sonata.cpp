@@ -52,10 +52,8 @@ Bundle load_table(Arguments& in, sonata::Subject subject, std::string_view kind)
     throw Reported(context.error(span, "wrong-kind", "`{}` needs text here, but {} is {}", in.callee,
                                  context.quote(span), kind_of(value)));
   };
-  const auto path = [&](size_t position) -> std::filesystem::path {
-    if (position > 0 && text(position).empty()) return {};
-    const std::filesystem::path model = context.sources.name(in.at(position).span.file);
-    return (model.parent_path() / text(position)).lexically_normal();
+  const auto path = [&](size_t position) {
+    return text(position).empty() && position > 0 ? std::filesystem::path() : in.path(position);
   };
   sonata::Contents contents;
   try {

@@ -104,6 +104,12 @@ model::ExprId Arguments::plain(size_t position) const {
   return as_real(context, operand);
 }
 
+std::filesystem::path Arguments::path(size_t position) const {
+  const auto& name = std::get<String>(at(position).value);
+  const std::filesystem::path file = context.sources.name(name.origin.value_or(at(position).span.file));
+  return (file.parent_path() / name.text).lexically_normal();
+}
+
 void bind_parameters(Scope& caller, Scope& inside, const ast::Name& callee, std::span<const ast::Parameter> parameters,
                      const ast::Call& call, Span span, const std::function<Value(const ast::Name&, Value)>& keep) {
   Context& context = caller.context;

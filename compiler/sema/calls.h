@@ -1,5 +1,7 @@
 // Calls, and the matching of arguments to parameters.
 #pragma once
+#include <filesystem>
+
 #include "compiler/sema/quantities.h"
 
 namespace nnm::sema {
@@ -17,12 +19,12 @@ class Arguments {
 
   size_t size() const { return given_.size(); }
   bool has(size_t position) const { return position < given_.size() && given_[position].has_value(); }
-  const Given& at(size_t position) const {
-    return given_.at(position).value();
-  }  // NOLINT(bugprone-unchecked-optional-access)
+  const Given& at(size_t position) const { return given_.at(position).value(); }
   Operand operator[](size_t position) const { return as_operand(context, at(position).value, at(position).span); }
   /// An argument that must have no unit, as a real.
   model::ExprId plain(size_t position) const;
+  /// An argument that is text, as the path of a file.
+  std::filesystem::path path(size_t position) const;
 
   Scope& scope;
   Context& context;

@@ -106,13 +106,10 @@ class Shaper {
     const Arguments in(scope, {"morphology", {"file", "max_segment"}, 1, 2}, std::get<ast::Call>(expr.node).arguments,
                        expr.span);
     const auto& [value, span] = in.at(0);
-    const auto* name = std::get_if<String>(&value);
-    if (name == nullptr)
+    if (!std::holds_alternative<String>(value))
       throw Reported(context_.error(span, "wrong-kind", "`morphology` needs the name of an SWC file"));
     try {
-      shape_ = morphology::read_swc(
-          (std::filesystem::path(context_.sources.name(name->origin.value_or(span.file))).parent_path() / name->text)
-              .lexically_normal());
+      shape_ = morphology::read_swc(in.path(0));
     } catch (const runtime::Error& error) {
       throw Reported(context_.error(span, error.kind, "{}", error.what()).help(error.advice));
     }
