@@ -21,14 +21,10 @@ ExprId Rewriter::below(ExprId id) {
 }
 
 void Rewriter::operator()(Block& block) {
-  std::vector<ExprId*> targets;
-  const std::function<void(Block&)> find_targets = [&](Block& each) {
-    for (Statement& statement : each) {
-      if (auto* assign = std::get_if<Assign>(&statement.node)) targets.push_back(&assign->target);
-      for (Block* inner : blocks_within(statement)) find_targets(*inner);
-    }
-  };
-  find_targets(block);
+  std::vector<const ExprId*> targets;
+  for_each_statement(block, [&](const Statement& statement) {
+    if (const auto* assign = std::get_if<Assign>(&statement.node)) targets.push_back(&assign->target);
+  });
   std::ranges::sort(targets);
   for_each_expression(block, [&](ExprId& expr) {
     if (model_[expr].operands.empty() && std::ranges::binary_search(targets, &expr)) return;

@@ -57,9 +57,8 @@ Value for_all_elements(Context& context, Value member, const Bundle& owner, cons
                                  name.text));
   quantity->expr = owner.neurons ? across(context, *owner.neurons, quantity->expr)
                                  : over(context, owner.group.value(), quantity->expr);
-  if (const model::Expr& array = context.model[quantity->expr]; is_reversed(owner) && array.rank == 2) {
-    quantity->expr = context.node(Op::Transpose, array.type, 2, {quantity->expr}, 0);
-  }
+  if (is_reversed(owner) && context.model[quantity->expr].rank == 2)
+    quantity->expr = transpose(context, quantity->expr);
   return member;
 }
 
@@ -164,11 +163,13 @@ ExprId over(Context& context, model::GroupId group, ExprId expr) {
   return context.node(Op::Over, context.model[expr].type, is_matrix ? 2 : 1, {expr}, group);
 }
 
+ExprId rows_of(Context& context, const Neurons& neurons, ExprId array) {
+  for (const Neurons::Pick& pick : neurons.picks) array = subscript(context, array, {&pick.subscript, 1}, pick.site);
+  return array;
+}
+
 ExprId across(Context& context, const Neurons& neurons, ExprId expr) {
-  if (is_current_neuron(context, neurons)) return expr;
-  ExprId result = over(context, neurons.group, expr);
-  for (const Neurons::Pick& pick : neurons.picks) result = subscript(context, result, {&pick.subscript, 1}, pick.site);
-  return result;
+  return is_current_neuron(context, neurons) ? expr : rows_of(context, neurons, over(context, neurons.group, expr));
 }
 
 ExprId recorded_since(Context& context, model::GroupId group) {

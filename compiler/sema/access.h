@@ -21,6 +21,8 @@ Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Nam
 
 /// The array of `expr` over all the elements of a group.
 model::ExprId over(Context& context, model::GroupId group, model::ExprId expr);
+/// The part that belongs to these neurons, of an array with a row for each in their population.
+model::ExprId rows_of(Context& context, const Neurons& neurons, model::ExprId array);
 /// `expr`, written for one neuron, at each of these.
 model::ExprId across(Context& context, const Neurons& neurons, model::ExprId expr);
 /// For one neuron: the time from which its spikes are recorded, or infinity.

@@ -14,11 +14,6 @@ using model::Type;
 
 namespace {
 
-void check_axes(Context& context, int rank, Span span) {
-  if (rank > most_axes)
-    throw Reported(context.error(span, "too-complex", "an array can have at most {} axes", most_axes));
-}
-
 ExprId places_where(Context& context, ExprId conditions, ExprId length, Span span) {
   const ExprId checked =
       reshape(context, conditions, {&length, 1}, context.site(span, "there are {0} conditions here, for {1} elements"));
@@ -30,6 +25,11 @@ ExprId slice(Context& context, ExprId start, ExprId stop, Span span) {
 }
 
 }  // namespace
+
+void check_axes(Context& context, int rank, Span span) {
+  if (rank > most_axes)
+    throw Reported(context.error(span, "too-complex", "an array can have at most {} axes", most_axes));
+}
 
 Quantity evaluate_array(Scope& scope, const ast::Array& array, Span span) {
   Context& context = scope.context;
@@ -112,6 +112,12 @@ ExprId subscript(Context& context, ExprId array, std::span<const ExprId> subscri
 
 ExprId extent(Context& context, ExprId array, int axis) {
   return context.node(Op::Extent, Type::Int, 0, {array}, 0, axis);
+}
+
+std::vector<ExprId> extents_of(Context& context, ExprId array) {
+  std::vector<ExprId> extents;
+  for (int axis = 0; axis < context.model[array].rank; ++axis) extents.push_back(extent(context, array, axis));
+  return extents;
 }
 
 ExprId fill(Context& context, ExprId value, std::span<const ExprId> extents, model::SiteId site) {

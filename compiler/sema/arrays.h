@@ -4,6 +4,9 @@
 
 namespace nnm::sema {
 
+/// Reports more than an array can have.
+void check_axes(Context& context, int rank, Span span);
+
 Quantity evaluate_array(Scope& scope, const ast::Array& array, Span span);
 /// `start..stop`.
 Quantity whole_range(Context& context, const Operand& start, const Operand& stop);
@@ -14,6 +17,7 @@ model::ExprId subscript(Context& context, model::ExprId array, std::span<const m
                         model::SiteId site);
 
 model::ExprId extent(Context& context, model::ExprId array, int axis);
+std::vector<model::ExprId> extents_of(Context& context, model::ExprId array);
 /// `value` broadcast to a shape.
 model::ExprId fill(Context& context, model::ExprId value, std::span<const model::ExprId> extents, model::SiteId site);
 model::ExprId element_count(Context& context, model::ExprId array);

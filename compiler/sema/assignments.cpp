@@ -81,9 +81,9 @@ void check_assignment(Scope& scope, const ast::Assignment& assignment, Span span
   if (assignment.op) value = {combine(context, *assignment.op, *target, value), value.span};
   const ExprId stored = check_stored_value(context, *target, value);
   if (const model::Expr& turned = context.model[target->expr]; turned.op == Op::Transpose) {
-    const std::array shape{extent(context, target->expr, 0), extent(context, target->expr, 1)};
+    const std::vector<ExprId> shape = extents_of(context, target->expr);
     const ExprId whole = fill(context, stored, shape, context.site(value.span, context.quote(target->span)));
-    return scope.add(span, model::Assign{turned.operands[0], context.node(Op::Transpose, turned.type, 2, {whole}, 0)});
+    return scope.add(span, model::Assign{turned.operands[0], transpose(context, whole)});
   }
   scope.add(span, model::Assign{target->expr, as_replay_array(context, target->expr, stored, span)});
 }

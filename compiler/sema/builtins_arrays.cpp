@@ -40,9 +40,7 @@ Quantity size(Arguments& in) {
 
 Quantity shape(Arguments& in) {
   Context& context = in.context;
-  const ExprId array = shape_source(in);
-  std::vector<ExprId> extents(context.model[array].rank);
-  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = extent(context, array, static_cast<int>(axis));
+  const std::vector<ExprId> extents = extents_of(context, shape_source(in));
   return {context.node(Op::Stack, Type::Int, 1, extents, static_cast<int64_t>(context.site(in.span)))};
 }
 

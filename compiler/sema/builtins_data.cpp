@@ -2,7 +2,6 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/builtins_sonata.h"
-#include "compiler/sema/limits.h"
 #include "runtime/error.h"
 #include "runtime/formats/read_array.h"
 
@@ -23,8 +22,7 @@ Quantity load(Arguments& in) {
   } catch (const runtime::Error& error) {
     throw Reported(context.error(span, error.kind, "{}", error.what()).help(error.advice));
   }
-  if (rank > most_axes)
-    throw Reported(context.error(span, "too-complex", "an array can have at most {} axes", most_axes));
+  check_axes(context, rank, span);
   const model::ExprId array = compute(context, model::ArrayFunction::Load, model::Type::Real, std::max(rank, 1), {},
                                       context.site(span, path.string()));
   return {rank > 0 ? array : pick_along(context, array, 0, 0, span)};

@@ -93,14 +93,12 @@ class SpikeArguments {
     const model::GroupId group = neurons_.group;
     ExprId size = context_.node(Op::Size, Type::Int, 0, {}, group);
     if (const auto& copies = context_.model.copies) size = context_.apply(Op::Multiply, {size, copies->most});
-    ExprId result = compute(context_, function, type, rank,
-                            {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
-                             context_.node(Op::SpikeIndices, Type::Real, 1, {}, group), size, start(), stop(), window,
-                             since(), context_.node(Op::Time, Type::Real, 0)},
-                            site_of(in_));
-    for (const Neurons::Pick& pick : neurons_.picks)
-      result = subscript(context_, result, {&pick.subscript, 1}, pick.site);
-    return result;
+    const ExprId result = compute(context_, function, type, rank,
+                                  {context_.node(Op::SpikeTimes, Type::Real, 1, {}, group),
+                                   context_.node(Op::SpikeIndices, Type::Real, 1, {}, group), size, start(), stop(),
+                                   window, since(), context_.node(Op::Time, Type::Real, 0)},
+                                  site_of(in_));
+    return rows_of(context_, neurons_, result);
   }
 
  private:

@@ -154,8 +154,7 @@ class Shaper {
 
   /// The compartment that `from` names, with its indices but without any point.
   ast::Name parent_name(const Declared& declared) {
-    const ast::Expr* place = declared.node->parent.get();
-    if (const auto* call = place->as<ast::Call>()) place = call->callee.get();
+    const ast::Expr* place = &callee_of(*declared.node->parent);
     const auto* index = place->as<ast::Index>();
     const auto* name = (index != nullptr ? index->object.get() : place)->as<ast::Name>();
     if (name == nullptr)

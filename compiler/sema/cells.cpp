@@ -153,11 +153,6 @@ class CellBuilder {
            std::ranges::none_of(channel.members, needs_patch);
   }
 
-  static const ast::Expr& callee_of(const ast::Argument& use) {
-    const auto* call = use.value->as<ast::Call>();
-    return call != nullptr ? *call->callee : *use.value;
-  }
-
   Definition find_channel(const ast::Expr& callee) {
     const auto* model_name = callee.as<ast::Name>();
     // The neuron's own member of this name is the channel as inserted earlier.
@@ -175,14 +170,14 @@ class CellBuilder {
       if (const auto* insert = item->as<ast::Insert>())
         for (const ast::Argument& use : insert->channels)
           attempt([&] {
-            const Definition channel = find_channel(callee_of(use));
+            const Definition channel = find_channel(callee_of(*use.value));
             if (std::ranges::count(channels, channel.node, &Definition::node) == 0) channels.push_back(channel);
           });
     return channels;
   }
 
   void add_channel(Scope& scope, const ast::Argument& use, const std::optional<ast::Placement>& placement) {
-    const ast::Expr& callee = callee_of(use);
+    const ast::Expr& callee = callee_of(*use.value);
     const Definition definition = find_channel(callee);
     const ast::Name& name = use.name ? *use.name : *callee.as<ast::Name>();
     if (names_.insert(name.text).second) define_member(name.text, here({.name = name.text, .part = name.text}));

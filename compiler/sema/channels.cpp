@@ -135,11 +135,6 @@ class ChannelHost : public Host {
     states_.push_back(name);
   }
 
-  void initialise(const Quantity& own, Span name, Operand value) override {
-    if (context_.model[value.expr].rank > 0) value.expr = own_element(value);
-    add_first_value(context_, group_, own.expr, check_stored_value(context_, {own, name}, value), value.span);
-  }
-
   ExprId own_element(const Operand& array) override {
     require_rank(context_, array, 1, "the values of a channel");
     const model::SiteId site = context_.site(array.span, fmt::format("`{}`", context_.model[cell_.cells].name));
@@ -327,10 +322,7 @@ void insert_channel(CellFacts& cell, Scope& scope, const ast::Argument& use, Def
   const auto host = std::make_shared<ChannelHost>(cell, scope, definition, inserted);
   // The scopes refer to the host, which this keeps.
   cell.deferred.emplace_back([host] { host->finish(); });
-  const auto* call = use.value->as<ast::Call>();
-  host->declare(
-      {definition, inserted.span, call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>()},
-      inserted.segments);
+  host->declare({definition, inserted.span, arguments_of(*use.value)}, inserted.segments);
   inserted.members = host->members();
   cell.channels.push_back(std::move(inserted));
 }

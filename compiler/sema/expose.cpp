@@ -166,8 +166,7 @@ class Exposer {
     const int rank = context_.model[target.expr].rank;
     Quantity given = write.add_parameter(target.measure, std::min(rank, 1));
     if (rank > 1) {
-      std::vector<ExprId> extents;
-      for (int axis = 0; axis < rank; ++axis) extents.push_back(extent(context_, target.expr, axis));
+      const std::vector<ExprId> extents = extents_of(context_, target.expr);
       given.expr = reshape(context_, given.expr, extents,
                            context_.site(target.span, "there are {0} values here, for {1} elements"));
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/sema/limits.h"
+#include "compiler/sema/arrays.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/variables.h"
 #include "compiler/syntax/parse.h"
@@ -63,8 +63,7 @@ Interface::Argument HostType::describe() const {
 HostType read_host_type(Scope& scope, const ast::Expr& expr) {
   const auto* array = expr.as<ast::Index>();
   if (array == nullptr) return {read_measure(scope, expr)};
-  if (array->subscripts.size() > most_axes)
-    throw Reported(scope.context.error(expr.span, "too-complex", "an array can have at most {} axes", most_axes));
+  check_axes(scope.context, static_cast<int>(array->subscripts.size()), expr.span);
   return {read_measure(scope, *array->object), array->subscripts};
 }
 

@@ -65,6 +65,16 @@ const ast::Command* as_command(const ast::Item& item, Kind kind) {
   return command != nullptr && command->kind == kind ? command : nullptr;
 }
 
+const ast::Expr& callee_of(const ast::Expr& use) {
+  const auto* call = use.as<ast::Call>();
+  return call != nullptr ? *call->callee : use;
+}
+
+std::span<const ast::Argument> arguments_of(const ast::Expr& use) {
+  const auto* call = use.as<ast::Call>();
+  return call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>();
+}
+
 void require_first(Context& context, const ast::Item*& first, const ast::Item& item) {
   if (first != nullptr)
     throw Reported(context.error(item.head, "given-twice", "{} is given twice", context.quote(item.head))

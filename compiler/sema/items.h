@@ -9,6 +9,10 @@ namespace nnm::sema {
 /// The item as a command of this kind, or null.
 const ast::Command* as_command(const ast::Item& item, ast::Command::Kind kind);
 
+/// The parts of a use that is written as `Name` or as `Name(arguments)`.
+const ast::Expr& callee_of(const ast::Expr& use);
+std::span<const ast::Argument> arguments_of(const ast::Expr& use);
+
 /// Reports the second of two items of which a block can have one.
 void require_first(Context& context, const ast::Item*& first, const ast::Item& item);
 

@@ -126,9 +126,7 @@ ExprId within_cell(Context& context, CellFacts& cell, const Location& location, 
 ExprId across_region(Context& context, CellFacts& cell, const Neurons& neurons, const Found& found, Span span) {
   Segments positions;
   for (const int64_t segment : found.meant) positions.push_back(found.position(segment));
-  ExprId result = in_segments(context, cell, found.group, found.value.expr, positions, span);
-  for (const Neurons::Pick& pick : neurons.picks) result = subscript(context, result, {&pick.subscript, 1}, pick.site);
-  return result;
+  return rows_of(context, neurons, in_segments(context, cell, found.group, found.value.expr, positions, span));
 }
 
 Location at_point(std::string name, int64_t segment) {

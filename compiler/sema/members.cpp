@@ -5,6 +5,7 @@
 #include "compiler/sema/access.h"
 #include "compiler/sema/expressions.h"
 #include "compiler/sema/items.h"
+#include "compiler/sema/populations.h"
 #include "compiler/sema/statements.h"
 #include "compiler/sema/variables.h"
 #include "compiler/syntax/item_keywords.h"
@@ -15,8 +16,7 @@ using Binding = ast::Binding::Kind;
 using Role = model::Variable::Role;
 
 Host::Use Host::find_use(Scope& scope, const ast::Expr& use, ast::Definition::Kind kind) {
-  const auto* call = use.as<ast::Call>();
-  const ast::Expr& callee = call != nullptr ? *call->callee : use;
+  const ast::Expr& callee = callee_of(use);
   const auto* name = callee.as<ast::Name>();
   const Value found = name != nullptr ? look_up(scope, *name, "model") : evaluate(scope, callee);
   const auto* definition = std::get_if<Definition>(&found);
@@ -25,7 +25,7 @@ Host::Use Host::find_use(Scope& scope, const ast::Expr& use, ast::Definition::Ki
                        .error(callee.span, "wrong-kind", "a `{}` definition is needed here, and {} is not one",
                               syntax::keyword(kind), context_.quote(callee.span))
                        .help("a `synapse` goes after `via`, and a `plasticity` rule after `with`"));
-  return {*definition, callee.span, call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>()};
+  return {*definition, callee.span, arguments_of(use)};
 }
 
 bool Host::take_line(const ast::Item& item) {
@@ -106,6 +106,11 @@ const Host::Given* Host::given_for(const Part& part, const std::string& member) 
   const auto line = lines_.find(member);
   const bool is_hidden_by_host = part.members != members_ && members_->find_here(member) != nullptr;
   return line == lines_.end() || is_hidden_by_host ? nullptr : &line->second;
+}
+
+void Host::initialise(const Quantity& own, Span name, Operand value) {
+  if (context_.model[value.expr].rank > 0) value.expr = own_element(value);
+  add_first_value(context_, group_, own.expr, check_stored_value(context_, {own, name}, value), value.span);
 }
 
 model::ExprId Host::own_element(const Operand& array) {

@@ -41,7 +41,7 @@ class Host : public std::enable_shared_from_this<Host> {
   Host(Context& context, ast::Name name) : context_(context), name_(std::move(name)) {}
 
   /// Checks `value`, and makes it the first value of the variable `own`.
-  virtual void initialise(const Quantity& own, Span name, Operand value) = 0;
+  virtual void initialise(const Quantity& own, Span name, Operand value);
   /// The current element's part of an array that has one for each, for code that runs with the network. Synapses have
   /// no such part then, since they are stored in another order; so by default it is an error.
   virtual model::ExprId own_element(const Operand& array);

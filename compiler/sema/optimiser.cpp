@@ -124,8 +124,7 @@ class Optimiser {
     variable.varies_by_copy = learned_.varies_by_copy;
     context_.learning->optimisers.back().states.push_back(context_.model[state.expr].variable());
     ExprId value = as_type(context_, first, signature.type, "this state");
-    std::vector<ExprId> shape;
-    for (int axis = 0; axis < learned_.rank; ++axis) shape.push_back(extent(context_, own_, axis));
+    const std::vector<ExprId> shape = extents_of(context_, own_);
     if (!shape.empty()) value = fill(context_, value, shape, context_.site(use_));
     members_.add(use_, model::If{context_.apply(Op::Equal, {updates, context_.real(1)}),
                                  {{use_, model::Assign{state.expr, value}}}});
@@ -175,15 +174,14 @@ void scope_optimisers(Context& context) {
 void apply_optimiser(Scope& scope, const ast::Expr& use, const Operand& variable, const Quantity& gradient,
                      const Measure& loss) {
   Context& context = scope.context;
-  const auto* call = use.as<ast::Call>();
-  const ast::Expr& callee = call != nullptr ? *call->callee : use;
+  const ast::Expr& callee = callee_of(use);
   const Value found = evaluate(scope, callee);
   const auto* rule = std::get_if<Definition>(&found);
   if (rule == nullptr || rule->node->kind != ast::Definition::Kind::Plasticity)
     throw Reported(context.error(callee.span, "wrong-kind", "an optimiser is a `plasticity` rule, and {} is not one",
                                  context.quote(callee.span)));
   Optimiser optimiser(scope, *rule, variable, callee.span);
-  optimiser.take_arguments(call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>());
+  optimiser.take_arguments(arguments_of(use));
   optimiser.apply(gradient.expr, size_of_unit(context.unit_now(variable.measure)),
                   size_of_unit(context.unit_now(loss)));
 }

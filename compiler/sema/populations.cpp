@@ -129,11 +129,6 @@ class PopulationHost : public Host {
     add_first_value(context_, group_, last_spike, context_.real(-std::numeric_limits<double>::infinity()), name_.span);
   }
 
-  void initialise(const Quantity& own, Span name, Operand value) override {
-    if (context_.model[value.expr].rank > 0) value.expr = own_element(value);
-    add_first_value(context_, group_, own.expr, check_stored_value(context_, {own, name}, value), value.span);
-  }
-
   ExprId own_element(const Operand& array) override {
     require_rank(context_, array, static_cast<int>(facts().shape.size()), "the values of a population");
     const model::SiteId site = context_.site(array.span, fmt::format("`{}`", name_.text));

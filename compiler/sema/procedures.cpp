@@ -32,12 +32,6 @@ bool assigns(const ast::Block& block, const std::string& name) {
   });
 }
 
-template <class Held>
-auto* neurons_of(Held& value) {
-  auto* spikes = std::get_if<Spikes>(&value);
-  return spikes != nullptr ? &spikes->neurons : std::get_if<Neurons>(&value);
-}
-
 /// The part of an argument that is passed at run time: a quantity, or the indices of some of a population's neurons.
 template <class Held>
 auto* passed_part(Held& value) {

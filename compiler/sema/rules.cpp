@@ -4,6 +4,7 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/connections.h"
+#include "compiler/sema/items.h"
 #include "compiler/sema/variables.h"
 
 namespace nnm::sema {
@@ -68,8 +69,7 @@ void check_pairs(Arguments& in, model::Connection& connection) {
 
 void check_rule(Scope& pair, const ast::Expr& rule, model::Connection& connection) {
   Context& context = pair.context;
-  const auto* call = rule.as<ast::Call>();
-  const Span name = call != nullptr ? call->callee->span : rule.span;
+  const Span name = callee_of(rule).span;
   const std::string_view text = context.sources.text(name);
   const auto* signature = std::ranges::find(signatures(), text, &Builtin::name);
   if (signature == signatures().end()) {
@@ -81,8 +81,7 @@ void check_rule(Scope& pair, const ast::Expr& rule, model::Connection& connectio
   }
   connection.rule = static_cast<Rule>(signature - signatures().begin());
   context.model[connection.rule_site].span = rule.span;
-  Arguments in(pair, *signature, call != nullptr ? std::span(call->arguments) : std::span<const ast::Argument>(),
-               rule.span);
+  Arguments in(pair, *signature, arguments_of(rule), rule.span);
   if (connection.rule == Rule::Probability)
     check_probability(in, connection);
   else if (connection.rule == Rule::Pairs)

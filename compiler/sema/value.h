@@ -94,6 +94,13 @@ struct Builtin {
   std::function<Value(Arguments&)> apply;
 };
 
+/// The neurons that a `Value` is, or whose spikes it is. Null for any other.
+template <class Held>
+auto* neurons_of(Held& value) {
+  auto* spikes = std::get_if<Spikes>(&value);
+  return spikes != nullptr ? &spikes->neurons : std::get_if<Neurons>(&value);
+}
+
 /// For messages: "a population".
 std::string_view kind_of(const Value& value);
 

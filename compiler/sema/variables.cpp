@@ -48,9 +48,7 @@ Value freeze_with(Context& context, const ast::Name& name, Value value, const St
     return Quantity{freeze_expression(context, *quantity, store), quantity->measure, false, name.span};
   if (const auto* bundle = std::get_if<Bundle>(&value); bundle != nullptr && bundle->whole)
     return with_whole(context, *bundle, *bundle->whole, store({*bundle->whole}));
-  auto* neurons = std::get_if<Neurons>(&value);
-  if (auto* spikes = std::get_if<Spikes>(&value)) neurons = &spikes->neurons;
-  if (neurons != nullptr)
+  if (Neurons* neurons = neurons_of(value))
     for (Neurons::Pick& pick : neurons->picks) pick.subscript = freeze_expression(context, {pick.subscript}, store);
   return value;
 }
