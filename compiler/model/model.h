@@ -77,7 +77,7 @@ struct Background {
 /// of them may also mention, as `Own`, the variables of its node and of its cell, and `Index` is its cell's.
 struct Patch {
   GroupId cells{};
-  int64_t segments = 0;  ///< In one cell. This and the rest read globals, so that no code depends on a cell's shape.
+  int64_t segments = 0;  ///< In one cell. The rest read globals, so that no code depends on a cell's shape.
   ExprId length{};       ///< The same number.
   ExprId nodes{};        ///< Ints: the node of each segment, ascending.
   ExprId runs{};         ///< Ints: the segments at which a run of consecutive nodes starts, then where the last ends.

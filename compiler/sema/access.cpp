@@ -96,7 +96,7 @@ Quantity member_of_spikes(Context& context, const Spikes& spikes, const ast::Nam
 
 /// `cells[row, column]` is one neuron of a grid.
 ExprId grid_index(Context& context, const Neurons& neurons, std::span<const ExprId> subscripts, model::SiteId site) {
-  const std::vector<ExprId>& shape = context.populations[neurons.group].shape;
+  const std::vector<ExprId>& shape = context.groups[neurons.group].shape;
   const auto is_slice = [&](ExprId part) { return context.model[part].op == Op::Slice; };
   if (!neurons.picks.empty() || shape.size() != subscripts.size() || std::ranges::any_of(subscripts, is_slice))
     throw Reported(context.error(context.model[site].span, "wrong-shape",
@@ -122,13 +122,13 @@ void report_no_member(Context& context, const ast::Name& name, std::string_view 
 Value member_of_neurons(Context& context, const Neurons& neurons, const ast::Name& name) {
   if (neurons.location)
     if (auto local = member_at(context, neurons, name)) return *local;
-  if (name.text == "spikes" && context.populations[neurons.group].members->find_here(name.text) == nullptr)
+  if (name.text == "spikes" && context.groups[neurons.group].members->find_here(name.text) == nullptr)
     return Spikes{neurons};
   return for_all_elements(context, own_member(context, neurons.group, name), {.neurons = neurons}, name);
 }
 
 Value own_member(Context& context, model::GroupId group, const ast::Name& name) {
-  GroupFacts& facts = context.populations[group];
+  GroupFacts& facts = context.groups[group];
   if (Symbol* symbol = facts.members->find_here(name.text)) return facts.members->value_of(*symbol, name);
   std::vector<std::string> names = facts.members->names_here();
   const MixedRule* holder = nullptr;
@@ -173,7 +173,7 @@ ExprId across(Context& context, const Neurons& neurons, ExprId expr) {
 }
 
 ExprId recorded_since(Context& context, model::GroupId group) {
-  std::optional<ExprId>& own = context.populations[group].recorded_since;
+  std::optional<ExprId>& own = context.groups[group].recorded_since;
   if (own) return *own;
   const Span span = context.model[group].span;
   own = add_variable(context, {"recorded since", span}, model::Variable::Role::Internal,

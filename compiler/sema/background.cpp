@@ -45,9 +45,8 @@ class BackgroundHost : public Host {
     Operand rate = Arguments(scope, {"background", {"rate"}, 1, 1}, std::get<ast::Call>(node.source->node).arguments,
                              node.source->span)[0];
     require_rate(context_, rate);
-    std::get<model::Population>(context_.model[group_].kind)
-        .backgrounds.push_back({name_.text, selection_, context_.model[variable.expr].variable(), for_neuron(rate),
-                                context_.model[own.expr].variable(), site});
+    context_.population(group_).backgrounds.push_back({name_.text, selection_, context_.model[variable.expr].variable(),
+                                                       for_neuron(rate), context_.model[own.expr].variable(), site});
     Scope& members = context_.keep_scope(nullptr, {});
     members.define({"w"}, Quantity{across(context_, target_.neurons, own.expr), own.measure, true});
     return {"a connection", &members, selection_.count};

@@ -144,7 +144,7 @@ class Behaviour {
     const bool is_spike_at_end = event == "pre" || event == "post";
     if (mixing_.is_way_back && !is_spike_at_end) return;
     Scope scope = scope_for(Place::Kind::Handler, "on " + event,
-                            event == "spike" ? &context_.populations[id_].on_spike : &group_.on_step);
+                            event == "spike" ? &context_.groups[id_].on_spike : &group_.on_step);
     model::Block body = check_block(scope, handler.body);
     model::for_each_statement(body, [&](const model::Statement& statement) {
       if (const auto* assign = std::get_if<model::Assign>(&statement.node))

@@ -132,7 +132,7 @@ class CellBuilder {
         {.name = fmt::format("{}.{}", group_.name, name),
          .span = group_.span,
          .kind = model::Population{.size = add_setting(context_, {"elements", group_.span}, {size}), .patch = patch}});
-    context_.populations[id].members = cell_.local;
+    context_.groups[id].members = cell_.local;
     cable.patches.push_back(id);
     return id;
   }
@@ -270,7 +270,7 @@ void declare_cell(Scope& members, const ast::Definition& neuron) {
   const auto cell = std::make_shared<CellFacts>();
   cell->cells = members.place.element.value();
   shape_cell(*cell, items, neuron.name.span);
-  members.context.populations[cell->cells].cell = cell;
+  members.context.groups[cell->cells].cell = cell;
   CellBuilder(members, *cell).build(items);
 }
 
@@ -292,13 +292,12 @@ void hold_voltage(Context& context, GroupId cells, ExprId voltage, ExprId until,
   // Against this, any current that a cell can pass moves the voltage by under a picovolt.
   constexpr double clamp_conductance = 1e6;
   const ExprId held = add_internal(context, cells, {"held voltage", span}, model::Type::Real);
-  context.populations[cells].on_spike.push_back({span, model::Assign{held, voltage}});
+  context.groups[cells].on_spike.push_back({span, model::Assign{held, voltage}});
   const ExprId pull =
       context.apply(Op::Multiply, {context.real(clamp_conductance), context.apply(Op::Subtract, {voltage, held})});
   const ExprId is_held = context.apply(Op::LessEqual, {context.node(Op::Step, model::Type::Int, 0), until});
-  std::get<model::Population>(context.model[cells].kind)
-      .currents.push_back({span, context.apply(Op::Select, {is_held, pull, context.real(0)}), false,
-                           context.model[voltage].operands[1]});
+  context.population(cells).currents.push_back(
+      {span, context.apply(Op::Select, {is_held, pull, context.real(0)}), false, context.model[voltage].operands[1]});
 }
 
 std::string numbered_name(const CellFacts& cell, const std::string& name) {

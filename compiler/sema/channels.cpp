@@ -84,7 +84,7 @@ class ChannelHost : public Host {
   }
 
  private:
-  model::Population& population() { return std::get<model::Population>(context_.model[group_].kind); }
+  model::Population& population() { return context_.population(group_); }
   Scope equation_scope(std::string_view part) {
     return {members_,
             {.kind = Place::Kind::Equation,

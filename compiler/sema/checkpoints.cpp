@@ -55,7 +55,7 @@ void name_variables(Context& context) {
       lasting.is_optional = true;
     }
   }
-  for (const auto& [group, facts] : context.populations)
+  for (const auto& [group, facts] : context.groups)
     for (const MixedRule& rule : facts.rules) {
       const VariableId is_enabled = model[rule.is_enabled].variable();
       add(is_enabled, model[is_enabled].name).usual = 1;
@@ -116,7 +116,7 @@ void adopt_usage(Context& context, const runtime::checkpoint::Usage& usage) {
 /// The spikes that statements can read start again at a restore.
 void restart_recordings(Context& context) {
   const ExprId never = context.real(std::numeric_limits<double>::infinity());
-  for (const auto& [group, facts] : context.populations) {
+  for (const auto& [group, facts] : context.groups) {
     if (!facts.recorded_since) continue;
     const ExprId since = context.apply(Op::Select, {context.apply(Op::Less, {*facts.recorded_since, never}),
                                                     context.node(Op::Time, model::Type::Real, 0), never});

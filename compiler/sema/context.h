@@ -55,6 +55,8 @@ class Context {
   /// A scope that lasts as long as the context.
   Scope& keep_scope(Scope* parent, Place place) { return scopes_.emplace_back(*this, parent, std::move(place)); }
 
+  model::Population& population(model::GroupId group) { return std::get<model::Population>(model[group].kind); }
+
   model::SiteId site(Span span, std::string subject = {});
   /// A site whose random numbers depend on `stream`, and on how many sites that stream has had before.
   model::SiteId random_site(Span span, const std::string& stream);
@@ -88,7 +90,7 @@ class Context {
   DimensionSolver dimensions;
   Symbol clock;  ///< Resolves to `dt`.
   Scope* builtins = nullptr;
-  std::map<model::GroupId, GroupFacts> populations;  ///< Connections have an entry too.
+  std::map<model::GroupId, GroupFacts> groups;
   /// Checks of equations and handlers. They wait until every group exists, since they may refer to any.
   std::deque<std::function<void()>> deferred;
   size_t deferred_done = 0;
@@ -99,6 +101,8 @@ class Context {
   std::map<model::VariableId, model::ExprId> settings;
   /// The variables that nothing assigns a second time.
   std::set<model::VariableId> immutable;
+  /// For each int variable that the model did not declare as one, how many bits its values can have.
+  std::map<model::VariableId, int> whole_bits;
   std::map<model::VariableId, model::ExprId> copies_for_reset;
   std::map<model::VariableId, Span> fixed_members;  ///< Those that a wait or a cell's shape is made from, and where.
   std::map<std::string, Span> recordings;
@@ -114,6 +118,8 @@ class Context {
   Span outermost_call;
   int expanded_operations = 0;
   int expanded_calls = 0;
+  int operations_in_calls = 0;  ///< Of functions and procedures, in the whole model.
+  bool is_too_complex = false;  ///< Set once that has been reported.
   const Symbol* resolving = nullptr;
   int unrolled_passes = 0;
 

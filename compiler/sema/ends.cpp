@@ -187,7 +187,7 @@ Operand Ends::receiver_on_way_back(Context& context, bool sends_by_default) cons
   End near{source, source_value && !sends_by_default ? source_value : target.member};
   const bool names_channel = source.location && !source.location->part.empty();
   if (has_cell && near.member && !names_channel &&
-      context.populations[source.group].members->find_here(near.member->text) == nullptr)
+      context.groups[source.group].members->find_here(near.member->text) == nullptr)
     near.member.reset();
   if (const auto receiver = receiver_of(context, near, span)) return *receiver;
   std::vector<model::VariableId> inputs = context.model[source.group].variables;

@@ -87,7 +87,7 @@ class Exposer {
 
   void add_defaults() {
     for (const std::string& name : file_.names_here()) add_default_global(name, *file_.find_here(name));
-    for (const auto& [group, facts] : context_.populations) {
+    for (const auto& [group, facts] : context_.groups) {
       const std::string& owner = context_.model[group].name;
       if (facts.members == nullptr || file_.find_here(owner.substr(0, owner.find('['))) == nullptr) continue;
       const auto add_members = [&](const std::string& prefix, const Scope& members) {

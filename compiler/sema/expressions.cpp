@@ -120,9 +120,9 @@ Value evaluate_unary(Scope& scope, const ast::Expr& expr, const ast::Unary& unar
   return negate(context, {operand, expr.span});
 }
 
-/// `pre != post` compares neurons.
-std::optional<Quantity> compare_neurons(Context& context, const ast::Binary& binary, const Value& left,
-                                        const Value& right) {
+/// Equality of what is not a number: text, a column of text, or neurons as in `pre != post`.
+std::optional<Quantity> compare_others(Context& context, const ast::Binary& binary, const Value& left,
+                                       const Value& right) {
   const auto* a = std::get_if<Neurons>(&left);
   const auto* b = std::get_if<Neurons>(&right);
   const bool tests_equal = binary.op == ast::BinaryOperator::Equal;
@@ -193,7 +193,7 @@ Value evaluate_binary(Scope& scope, const ast::Binary& binary) {
   attempt([&] { left = evaluate(scope, *binary.left); });
   const Value right = evaluate(scope, *binary.right);
   if (!left) throw Reported();
-  if (auto same = compare_neurons(context, binary, *left, right)) return *same;
+  if (auto same = compare_others(context, binary, *left, right)) return *same;
   return combine(context, binary.op, as_operand(context, *left, binary.left->span),
                  as_operand(context, right, binary.right->span));
 }
@@ -275,7 +275,7 @@ Value dispatch(Scope& scope, const ast::Expr& expr) {
 
 void check_limits(Context& context, Span span, int depth) {
   if (depth > deepest_expression) {
-    if (!std::exchange(procedure_facts(context).is_too_complex, true))
+    if (!std::exchange(context.is_too_complex, true))
       context.error(span, "too-complex", "this expands to a chain of more than {} operations", deepest_expression)
           .help("use an array and a reduction, or a loop");
     throw Reported();
@@ -287,9 +287,9 @@ void check_limits(Context& context, Span span, int depth) {
     throw Reported();
   }
   constexpr int most_in_all = 30 * most_expanded_operations;
-  ProcedureFacts& facts = procedure_facts(context);
-  if ((!context.expanding.empty() || !facts.open.empty()) && ++facts.operations_in_calls > most_in_all) {
-    if (facts.operations_in_calls == most_in_all + 1)
+  const ProcedureFacts& facts = procedure_facts(context);
+  if ((!context.expanding.empty() || !facts.open.empty()) && ++context.operations_in_calls > most_in_all) {
+    if (context.operations_in_calls == most_in_all + 1)
       context
           .error(context.expanding.empty() ? facts.open.front()->call : context.outermost_call, "too-complex",
                  "the model's calls expand to more than {} operations in all", most_in_all)
@@ -366,8 +366,8 @@ const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what)
   }
   if (scope.is_incomplete()) throw Reported();
   Diagnostic& error = context.error(name.span, "unknown-name", "unknown {} `{}`", what, name.text);
-  if (scope.place.element && context.populations.contains(*scope.place.element) &&
-      context.populations[*scope.place.element].members->find_here(name.text) != nullptr)
+  if (scope.place.element && context.groups.contains(*scope.place.element) &&
+      context.groups[*scope.place.element].members->find_here(name.text) != nullptr)
     throw Reported(error.help(fmt::format("write `self.{}` for the neuron's own", name.text)));
   if (what == "name" && syntax::parse_unit_name(name.text))
     throw Reported(error.help(fmt::format("a unit of one letter needs its number, as in `1 {}`", name.text)));

@@ -114,7 +114,7 @@ bool check_refractoriness(Scope& scope, const ast::Item& item) {
   const Operand duration = evaluate_operand(scope, hold != nullptr ? *hold->duration : *refractory->arguments[0]);
   const ExprId end =
       context.apply(Op::Add, {context.node(Op::Step, Type::Int, 0), as_steps(context, duration, "a refractory time")});
-  GroupFacts& facts = context.populations[group];
+  GroupFacts& facts = context.groups[group];
   if (!facts.refractory_until) facts.refractory_until = add_deadline(context, group, {"refractory until", item.head});
   const model::VariableId refractory_until = *facts.refractory_until;
   extend(scope, refractory_until, end, item.span);
@@ -147,7 +147,7 @@ void finish_firing(Scope& members, const ast::Definition& neuron) {
   if (found == nullptr) return;
   const ast::Item& item = *found;
   const auto& rule = std::get<ast::Spike>(item.node);
-  GroupFacts& facts = context.populations[members.place.element.value_or(model::GroupId{})];
+  GroupFacts& facts = context.groups[members.place.element.value_or(model::GroupId{})];
   facts.has_one_deadline = count_refractory_items(rule.body) == 1;
 
   Scope scope(&members);
@@ -156,7 +156,7 @@ void finish_firing(Scope& members, const ast::Definition& neuron) {
   model::Firing firing{.span = item.head, .on_spike = check_block(scope, rule.body)};
   std::ranges::move(facts.on_spike, std::back_inserter(firing.on_spike));
   // The blocks see a count that includes this spike, and the time of the one before it.
-  auto& population = std::get<model::Population>(context.model[members.place.element.value_or(model::GroupId{})].kind);
+  auto& population = context.population(members.place.element.value_or(model::GroupId{}));
   const ExprId count = context.model.value_of(population.spike_count);
   firing.on_spike.insert(firing.on_spike.begin(),
                          {item.head, Assign{count, context.apply(Op::Add, {count, context.integer(1)})}});

@@ -135,7 +135,7 @@ Location at_point(std::string name, int64_t segment) {
 
 }  // namespace
 
-CellFacts* cell_of(Context& context, GroupId group) { return context.populations[group].cell.get(); }
+CellFacts* cell_of(Context& context, GroupId group) { return context.groups[group].cell.get(); }
 
 ExprId in_segments(Context& context, CellFacts& cell, GroupId patch, ExprId expr, const Segments& positions,
                    Span span) {
@@ -224,7 +224,7 @@ std::optional<Value> member_at(Context& context, const Neurons& neurons, const a
     throw Reported(context.error(name.span, "wrong-kind", "say which sample, as in `sample(412)`"));
   const bool is_channel = std::ranges::count(cell.channels, name.text, &Inserted::name) > 0;
   const bool is_part = (is_channel || is_ion(cell, name.text)) && !is_receivers(cell, location, name.text);
-  const bool is_cells_own = context.populations[neurons.group].members->find_here(name.text) != nullptr && !is_channel;
+  const bool is_cells_own = context.groups[neurons.group].members->find_here(name.text) != nullptr && !is_channel;
   if (location.part.empty() && ((is_part && !is_cells_own) || name.text == "segments")) {
     Location within = location;
     within.is_family = false;
@@ -313,7 +313,7 @@ Quantity injected_current(Context& context, const Neurons& neurons) {
   const Quantity input =
       add_variable(context, {fmt::format("current into segment {}", point), span}, model::Variable::Role::Input,
                    {model::Type::Real, unit_measure("nA")}, 0, cell.cells);
-  std::get<model::Population>(context.model[cell.cells].kind)
+  context.population(cell.cells)
       .currents.push_back({span, context.apply(Op::Negate, {input.expr}), false, cell_number(context, cell, point)});
   return entry->second = {input.expr, input.measure};
 }

@@ -46,7 +46,7 @@ class Host : public std::enable_shared_from_this<Host> {
   /// no such part then, since they are stored in another order; so by default it is an error.
   virtual model::ExprId own_element(const Operand& array);
 
-  GroupFacts& facts() { return context_.populations[group_]; }
+  GroupFacts& facts() { return context_.groups[group_]; }
   Use find_use(Scope& scope, const ast::Expr& use, ast::Definition::Kind kind);
   /// Takes a `let` or `member = value` of the host's block, and gives false for any other item.
   bool take_line(const ast::Item& item);
@@ -82,12 +82,11 @@ class Host : public std::enable_shared_from_this<Host> {
   std::vector<std::pair<const Part*, const ast::Binding*>> declared_;
 };
 
-/// Checks the equations, handlers and spike rule of a definition, and adds them to the group of `members`.
-/// `is_enabled` guards a rule's changes to its host. The way back of `<->` adds only what depends on the direction.
 struct Mixing {
-  std::optional<model::ExprId> is_enabled;
-  bool is_way_back = false;
+  std::optional<model::ExprId> is_enabled;  ///< Guards a rule's changes to its host.
+  bool is_way_back = false;                 ///< That of `<->`, which adds only what depends on the direction.
 };
+/// Checks the equations and handlers of a definition, and adds them to the group of `members`.
 void check_behaviour(Scope& members, const ast::Definition& definition, const Mixing& mixing = {});
 
 /// Several equations for one variable add.

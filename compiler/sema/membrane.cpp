@@ -85,7 +85,7 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
   };
 
   model::VariableId id(ExprId own) const { return context_.model[own].variable(); }
-  model::Population& nodes() { return std::get<model::Population>(context_.model[cell_.nodes].kind); }
+  model::Population& nodes() { return context_.population(cell_.nodes); }
 
   ExprId field(const char* name, std::vector<double> values, Type type) {
     const ExprId own = add_variable(context_, {name, span_}, Role::Internal, {type}, 0, cell_.nodes).expr;
@@ -276,7 +276,7 @@ class Membrane : public std::enable_shared_from_this<Membrane> {
       });
     local_.declare({name + ".current", span_}, [=, this, self = self] {
       const Quantity own = changing(name + ".current", Role::Internal, current_density());
-      std::get<model::Population>(context_.model[cell_.cells].kind).cable.value().ion_currents.push_back(id(own.expr));
+      context_.population(cell_.cells).cable.value().ion_currents.push_back(id(own.expr));
       return Quantity{own.expr, own.measure};
     });
     local_.declare({name + ".e_rev", span_}, [=, this, self = self] {

@@ -28,13 +28,13 @@ void check_switch(Scope& scope, const ast::Expr& named, bool enables) {
   const auto* neurons = std::get_if<Neurons>(&value);
   std::vector<ExprId> switches;
   if (bundle != nullptr && bundle->is_enabled) {
-    const auto& rules = context.populations[bundle->group.value()].rules;
+    const auto& rules = context.groups[bundle->group.value()].rules;
     const std::string& name = std::ranges::find(rules, *bundle->is_enabled, &MixedRule::is_enabled)->name;
     for (const MixedRule& rule : rules)
       if (rule.name == name) switches.push_back(rule.is_enabled);
     if (bundle->neurons) neurons = &*bundle->neurons;
   } else if (neurons != nullptr || (bundle != nullptr && bundle->group)) {
-    for (const MixedRule& rule : context.populations[neurons != nullptr ? neurons->group : bundle->group.value()].rules)
+    for (const MixedRule& rule : context.groups[neurons != nullptr ? neurons->group : bundle->group.value()].rules)
       switches.push_back(rule.is_enabled);
   }
   if (switches.empty() || (neurons != nullptr && !neurons->picks.empty()))

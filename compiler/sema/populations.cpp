@@ -89,7 +89,7 @@ class PopulationHost : public Host {
   }
 
  private:
-  model::Population& population() { return std::get<model::Population>(context_.model[group_].kind); }
+  model::Population& population() { return context_.population(group_); }
 
   void take_item(const ast::Item& item) {
     if (const auto* with = as_command(item, ast::Command::Kind::With)) {

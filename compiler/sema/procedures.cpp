@@ -113,11 +113,11 @@ bool fits(Context& context, const Value& argument, const Value& parameter, bool 
 
 void require_room(Context& context, const ast::Procedure& node, bool is_exceeded) {
   ProcedureFacts& facts = procedure_facts(context);
-  if (!facts.is_too_complex && (is_exceeded || facts.open.size() >= deepest_calls)) {
+  if (!context.is_too_complex && (is_exceeded || facts.open.size() >= deepest_calls)) {
     context.error(node.name.span, "too-complex", "the calls of `{}` expand to too much code", node.name.text);
-    facts.is_too_complex = true;
+    context.is_too_complex = true;
   }
-  if (facts.is_too_complex) throw Reported();
+  if (context.is_too_complex) throw Reported();
 }
 
 /// `outside` has the names that the procedure sees, and the place where its body runs.
@@ -309,7 +309,7 @@ std::optional<Quantity> call_procedure(Scope& scope, const Procedure& procedure,
 
 void check_unused_procedures(Scope& file) {
   check_unused_procedures_in(file, Place::Kind::Statement);
-  for (const auto& [group, facts] : file.context.populations)
+  for (const auto& [group, facts] : file.context.groups)
     if (facts.members != nullptr) check_unused_procedures_in(*facts.members, Place::Kind::Handler);
 }
 

@@ -20,10 +20,6 @@ struct ProcedureBody {
 struct ProcedureFacts {
   std::map<const ast::Procedure*, std::deque<ProcedureBody>> checked;
   std::vector<ProcedureBody*> open;  ///< From the outermost call inwards.
-  bool is_too_complex = false;
-  int operations_in_calls = 0;  ///< Of functions too, in the whole model.
-  /// For each int variable that the model did not declare as one, how many bits its values can have.
-  std::map<model::VariableId, int> whole_bits;
 };
 
 ProcedureFacts& procedure_facts(Context& context);

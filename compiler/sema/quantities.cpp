@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/sema/procedures.h"
 #include "compiler/sema/units.h"
 
 namespace nnm::sema {
@@ -25,7 +24,7 @@ constexpr int bits_of_count = 31, bits_of_int = 63;
 std::optional<int> implied_bits(Context& context, ExprId id, int depth = 0) {
   constexpr int deepest = 6;
   const model::Expr& expr = context.model[id];
-  const auto& implied = procedure_facts(context).whole_bits;
+  const auto& implied = context.whole_bits;
   switch (expr.op) {
     case Op::Constant: {
       const double size = std::abs(static_cast<double>(expr.id));
@@ -165,8 +164,7 @@ ExprId as_type(Context& context, const Operand& operand, Type type, const std::s
 
 void note_implied_whole(Context& context, ExprId variable, ExprId value) {
   if (context.model[value].type != Type::Int) return;
-  if (const auto bits = implied_bits(context, value))
-    procedure_facts(context).whole_bits[context.model[variable].variable()] = *bits;
+  if (const auto bits = implied_bits(context, value)) context.whole_bits[context.model[variable].variable()] = *bits;
 }
 
 bool could_overflow(Context& context, ExprId a, ExprId b) {

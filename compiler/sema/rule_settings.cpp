@@ -51,7 +51,7 @@ void resolve_rule_settings(Context& context) {
       context.error(wait, "not-constant", "this is fixed when the network is built, but `{}` is assigned later",
                     model[variable].name);
   std::map<ExprId, ExprId> replacements;
-  for (const auto& [group, facts] : context.populations)
+  for (const auto& [group, facts] : context.groups)
     for (const MixedRule& rule : facts.rules) {
       if (assigned.contains(model[rule.is_enabled].variable())) continue;
       replacements.emplace(rule.is_enabled, model.expressions.boolean(true));

@@ -29,7 +29,7 @@ class Stepwise {
     require_fixed_delays();
     for (size_t index = 0; index < model_.groups.size(); ++index)
       if (const auto id = static_cast<GroupId>(index);
-          model_[id].population() != nullptr && context_.populations[id].can_fire)
+          model_[id].population() != nullptr && context_.groups[id].can_fire)
         count_spikes(id);
     for (size_t index = 0; index < model_.groups.size(); ++index)
       if (auto* connection = std::get_if<model::Connection>(&model_.groups[index].kind))

@@ -93,7 +93,7 @@ void add_flow(Scope& scope, const Operand& value, const ast::Expr* target) {
 void add_spike_handler(Scope& scope, const ast::Name& event, const std::optional<Operand>& wait, model::Block body) {
   Context& context = scope.context;
   const auto end = std::get<Neurons>(look_up(scope, {event.text}));
-  if (!context.populations[end.group].can_fire)
+  if (!context.groups[end.group].can_fire)
     throw Reported(
         context.error(event.span, "never-fires", "`{}` has no spikes for this to act on", context.model[end.group].name)
             .help(fmt::format("give `{}` a rule such as `spike when v > threshold`",
