@@ -9,13 +9,11 @@
 #include "compiler/sema/arrays.h"
 #include "compiler/sema/builtins_sonata.h"
 #include "compiler/sema/calls.h"
-#include "compiler/sema/foreign_names.h"
 #include "compiler/sema/limits.h"
 #include "compiler/sema/procedures.h"
 #include "compiler/sema/survey.h"
 #include "compiler/sema/units.h"
 #include "compiler/sema/variables.h"
-#include "compiler/syntax/unit_names.h"
 
 namespace nnm::sema {
 
@@ -63,49 +61,6 @@ Quantity evaluate_number(Scope& scope, const ast::Expr& expr, const ast::Number&
   // Beyond 2^53, only an int keeps every digit.
   if (parsed.ptr == end && whole > int64_t{1} << 53) return {context.integer(negated ? -whole : whole)};
   return {context.real(value)};
-}
-
-void check_exists_yet(Scope& scope, const Symbol& symbol, const ast::Name& use) {
-  if (!symbol.made_by_statement) return;
-  Context& context = scope.context;
-  const auto* quantity = symbol.value ? std::get_if<Quantity>(&*symbol.value) : nullptr;
-  // Whether it exists before the first run is checked when its statement is reached.
-  const bool is_indexed_by_member = scope.place.kind != Place::Kind::Declaration && scope.place.element &&
-                                    quantity != nullptr && context.model[quantity->expr].rank > 0;
-  symbol.is_read_by_member |= is_indexed_by_member;
-  if (is_indexed_by_member) return;
-  if (scope.place.kind != Place::Kind::Statement)
-    throw Reported(
-        context.error(use.span, "not-constant", "a declaration cannot use `{}`, which a statement computes", use.text)
-            .note(symbol.span, fmt::format("`{}` is computed here", use.text))
-            .help("for a value that statements set and the network reads, declare a `state`; for a formula, a `fn`"));
-  const std::vector<ProcedureBody*>& calls = procedure_facts(context).open;
-  if ((calls.empty() ? use.span : calls.front()->call) < *symbol.made_by_statement)
-    throw Reported(context.error(use.span, "used-too-early", "`{}` is used before it has a value", use.text)
-                       .note(symbol.span, "it gets one here"));
-}
-
-std::optional<Value> evaluate_special_name(Scope& scope, const ast::Name& name) {
-  Context& context = scope.context;
-  if (name.text == "t") return Quantity{context.node(Op::Time, Type::Real, 0), context.time(name.span)};
-  if (name.text == "dt") return Quantity{context.node(Op::Dt, Type::Real, 0), context.time(name.span)};
-  if (name.text == "noise") {
-    if (scope.place.kind != Place::Kind::Equation)
-      throw Reported(
-          context.error(name.span, "misplaced-noise", "`noise` has a meaning only in a differential equation")
-              .help("for a random number, use `normal(0, 1)`"));
-    const Measure measure = power(context.time(name.span), Exponent(-1, 2));
-    return Quantity{context.node(Op::Noise, Type::Real, 0, {}, context.random_site(name.span, scope.place.stream)),
-                    measure};
-  }
-  if (name.text == celsius)
-    throw Reported(context.error(name.span, "absolute-temperature", "`degC` is not a scale, so it cannot stand alone")
-                       .help("for a temperature's number of degrees, write `(temperature - 0 degC) / 1 K`"));
-  if (name.text.size() > 1 && name.text != "Ω" && syntax::parse_unit_name(name.text)) {
-    const Measure measure = unit_measure(name.text);
-    return Quantity{context.real(value_in_si("1", measure.spelling)), measure};
-  }
-  return std::nullopt;
 }
 
 Value evaluate_unary(Scope& scope, const ast::Expr& expr, const ast::Unary& unary) {
@@ -198,42 +153,6 @@ Value evaluate_binary(Scope& scope, const ast::Binary& binary) {
                  as_operand(context, right, binary.right->span));
 }
 
-/// Text, or a plain number that is known before the run.
-std::string show_known(Scope& scope, const ast::TextPiece& piece) {
-  Context& context = scope.context;
-  const Value value = evaluate(scope, *piece.value);
-  if (const auto* string = std::get_if<String>(&value)) return string->text;
-  const Operand operand = as_operand(context, value, piece.value->span);
-  const auto number = known_value(context, operand.expr);
-  if (!number)
-    throw Reported(context
-                       .error(operand.span, "not-constant", "this text must be known before the run, but {} is not",
-                              context.quote(operand.span))
-                       .help("write the text in place, in `print`, `assert` or `write`"));
-  const model::Unit unit = context.unit_now(operand.measure);
-  const double shown = (*number - unit.offset) / unit.factor / std::pow(10.0, unit.power_of_ten);
-  return fmt::format(fmt::runtime("{:" + (piece.format.empty() ? ".6g" : piece.format) + "}"), shown) +
-         (unit.name.empty() ? "" : " ") + unit.name;
-}
-
-String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span) {
-  constexpr size_t longest = 1'000'000;
-  String result;
-  for (const ast::TextPiece& piece : text.pieces) {
-    result.text += piece.text;
-    if (piece.value) result.text += show_known(scope, piece);
-    if (result.text.size() > longest)
-      throw Reported(scope.context.error(span, "too-complex", "text can be at most {} bytes long", longest));
-  }
-  return result;
-}
-
-Value evaluate_name(Scope& scope, const ast::Name& name) {
-  if (scope.find(name) == nullptr)
-    if (auto special = evaluate_special_name(scope, name)) return *special;
-  return look_up(scope, name);
-}
-
 bool compares_with_text(const ast::Expr& condition) {
   const auto* binary = condition.as<ast::Binary>();
   return binary != nullptr && (binary->left->as<ast::Text>() != nullptr || binary->right->as<ast::Text>() != nullptr);
@@ -323,70 +242,6 @@ model::ExprId evaluate_condition(Scope& scope, const ast::Expr& expr) {
   const Operand condition = evaluate_operand(scope, expr);
   require_rank(scope.context, condition, 0, "a condition");
   return as_condition(scope.context, condition);
-}
-
-std::string evaluate_string(Scope& scope, const ast::Expr& expr) {
-  Context& context = scope.context;
-  const Value value = evaluate(scope, expr);
-  if (const auto* string = std::get_if<String>(&value)) return string->text;
-  throw Reported(context.error(expr.span, "wrong-kind", "text is needed here, but {} is {}", context.quote(expr.span),
-                               kind_of(value)));
-}
-
-model::Text evaluate_text(Scope& scope, const ast::Expr& expr) {
-  Context& context = scope.context;
-  model::Text text;
-  const auto show = [&](const ast::Expr& shown, const std::string& format) {
-    const Value value = evaluate(scope, shown);
-    if (const auto* string = std::get_if<String>(&value)) {
-      text.push_back({string->text});
-    } else {
-      const Operand operand = as_operand(context, value, shown.span);
-      text.push_back({"", operand.expr, context.unit(operand.measure), format});
-    }
-  };
-  const auto* literal = expr.as<ast::Text>();
-  if (literal == nullptr) {
-    show(expr, "");
-    return text;
-  }
-  for (const ast::TextPiece& piece : literal->pieces) {
-    text.push_back({piece.text});
-    if (piece.value) show(*piece.value, piece.format);
-  }
-  return text;
-}
-
-const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what) {
-  Context& context = scope.context;
-  if (Symbol* symbol = scope.find(name)) {
-    const Value& value = scope.value_of(*symbol, name);
-    check_exists_yet(scope, *symbol, name);
-    return value;
-  }
-  if (scope.is_incomplete()) throw Reported();
-  Diagnostic& error = context.error(name.span, "unknown-name", "unknown {} `{}`", what, name.text);
-  if (scope.place.element && context.groups.contains(*scope.place.element) &&
-      context.groups[*scope.place.element].members->find_here(name.text) != nullptr)
-    throw Reported(error.help(fmt::format("write `self.{}` for the neuron's own", name.text)));
-  if (what == "name" && syntax::parse_unit_name(name.text))
-    throw Reported(error.help(fmt::format("a unit of one letter needs its number, as in `1 {}`", name.text)));
-  if (const std::string_view own = in_place_of_function(name.text); what == "function" && !own.empty())
-    throw Reported(error.help(fmt::format("write `{}`", own)));
-  if ((name.text == "i" || name.text == "j") && scope.place.element &&
-      context.model[*scope.place.element].connection() != nullptr)
-    throw Reported(error.help("the source's number is `pre.index`, and the target's `post.index`"));
-  if (context.diagnostics.size() > most_errors_with_guesses) throw Reported();
-  std::vector<std::string> candidates = scope.visible_names();
-  if (what == "name")
-    std::erase_if(candidates, [&](const std::string& candidate) {
-      const Symbol* builtin = context.builtins->find_here(candidate);
-      return builtin != nullptr && can_be_called(*builtin) && scope.find({candidate}) == builtin;
-    });
-  if (name.text.size() > 1)
-    for (const char* common : {"ms", "mV", "nA", "pA", "nS", "pF", "Hz", "dt", "noise"})
-      candidates.emplace_back(common);
-  throw Reported(error.help(did_you_mean(name.text, candidates)));
 }
 
 }  // namespace nnm::sema

@@ -8,13 +8,20 @@ Value evaluate(Scope& scope, const ast::Expr& expr);
 Operand evaluate_operand(Scope& scope, const ast::Expr& expr);
 /// A condition with one truth value.
 model::ExprId evaluate_condition(Scope& scope, const ast::Expr& expr);
+
+// text.cpp
+String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span);
 std::string evaluate_string(Scope& scope, const ast::Expr& expr);
 /// A string with the values that it shows.
 model::Text evaluate_text(Scope& scope, const ast::Expr& expr);
 
+// names.cpp
+/// A declared name, or else one such as `t` or `mV`.
+Value evaluate_name(Scope& scope, const ast::Name& name);
 /// `what` is the kind of thing expected, for the message if the name is unknown.
 const Value& look_up(Scope& scope, const ast::Name& name, std::string_view what = "name");
 
+// operators.cpp
 /// `(T - 6.3 degC) / 10 degC` would silently divide by 283.15 K.
 void refuse_celsius_as_amount(Context& context, const Operand& operand);
 

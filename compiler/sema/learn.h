@@ -51,6 +51,8 @@ void give_counts_slopes(model::Model& model, std::map<model::ExprId, model::Expr
 // stepwise.cpp
 /// Makes each neuron's spikes a number in each step, and what they do at synapses a product with that number.
 void make_spikes_stepwise(Context& context);
+
+// surrogates.cpp
 /// Gives spikes a slope, from the function `surrogate` as the file sees it. Needs the variables' units.
 void add_surrogates(Scope& file);
 
