@@ -4,8 +4,8 @@
 #include <link.h>
 
 #include <boost/container_hash/hash.hpp>
-#include <iomanip>
-#include <sstream>
+
+#include "compiler/embed/parcel.h"
 
 /// The linker puts this at the start of the file.
 extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
@@ -13,52 +13,12 @@ extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
 namespace nnm::embed {
 namespace {
 
-/// Writes to an output stream, or reads from an input stream.
-template <class Stream>
-struct Transfer {
-  static constexpr bool reads = std::is_base_of_v<std::istream, Stream>;
-
-  template <class... Values>
-  void of(Values&... values) {
-    ((*this)(values), ...);
-  }
-
-  void operator()(std::string& text) { pass(std::quoted(text)); }
-  void operator()(std::integral auto& number) { pass(number); }
-  void operator()(std::vector<std::string>& list) { each(list); }
-  template <class Key, class Value>
-  void operator()(std::pair<Key, Value>& entry) {
-    of(entry.first, entry.second);
-  }
-  template <class Key, class Value>
-  void operator()(std::map<Key, Value>& map) {
-    std::vector<std::pair<Key, Value>> entries(map.begin(), map.end());
-    each(entries);
-    map = {entries.begin(), entries.end()};
-  }
-  void operator()(Bundle& bundle) {
-    stream.imbue(std::locale::classic());
-    auto& [name, text, settings, embedding, is_single, processor, features, vector_bits, kernels, ptx] = bundle;
-    auto& [exposes_defaults, exposed, functions, imports, checkpoints_of_host, step_divisor, survey] = embedding;
-    of(name, text, settings, exposes_defaults, exposed, functions, imports, is_single, processor, features, vector_bits,
-       kernels, ptx);
-  }
-
-  void each(auto& list) {
-    size_t size = list.size();
-    pass(size);
-    list.resize(size);
-    for (auto& element : list) of(element);
-  }
-  void pass(auto&& value) {
-    if constexpr (reads)
-      stream >> value;
-    else
-      stream << value << '\n';
-  }
-
-  Stream& stream;
-};
+void carry_bundle(Parcel& parcel, Bundle& bundle) {
+  auto& [name, text, settings, embedding, is_single, processor, features, vector_bits, kernels, ptx] = bundle;
+  auto& [exposes_defaults, exposed, functions, imports, checkpoints_of_host, step_divisor, survey] = embedding;
+  parcel(name, text, settings, exposes_defaults, exposed, functions, imports, is_single, processor, features,
+         vector_bits, kernels, ptx);
+}
 
 const char* find_segment() {
   const char* start = reinterpret_cast<const char*>(&__ehdr_start);
@@ -89,8 +49,8 @@ std::optional<Built> load() {
   if (segment == nullptr) return std::nullopt;
   const auto& header = *reinterpret_cast<const SegmentHeader*>(segment);
   Built built{.segment = segment, .folder = own_file().parent_path()};
-  std::istringstream stream(std::string(segment + header.bundle_begin, segment + header.bundle_end));
-  Transfer<std::istringstream>{stream}(built.bundle);
+  Parcel parcel(std::as_bytes(std::span(segment + header.bundle_begin, segment + header.bundle_end)));
+  carry_bundle(parcel, built.bundle);
   return built;
 }
 
@@ -104,9 +64,9 @@ uint64_t fingerprint(const kernel::Kernel& kernel) {
 }
 
 std::string serialise(Bundle bundle) {
-  std::ostringstream stream;
-  Transfer<std::ostringstream>{stream}(bundle);
-  return stream.str();
+  Parcel parcel;
+  carry_bundle(parcel, bundle);
+  return {reinterpret_cast<const char*>(parcel.bytes().data()), parcel.bytes().size()};
 }
 
 std::map<std::string, bool> processor_features() {

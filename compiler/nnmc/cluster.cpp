@@ -141,10 +141,10 @@ RankUsage conclude(Verdict& verdict) {
     std::erase_if(verdict.errors, [](const Error::Diagnostic& each) { return each.kind == runtime::ranks_differ; });
   try {
     for (const auto& message :
-         cluster->ranks.conclude(Parcel()(verdict, most.peak_megabytes, most.bytes_received).bytes())) {
+         cluster->ranks.conclude(embed::Parcel()(verdict, most.peak_megabytes, most.bytes_received).bytes())) {
       Verdict other;
       RankUsage used;
-      Parcel{message}(other, used.peak_megabytes, used.bytes_received);
+      embed::Parcel{message}(other, used.peak_megabytes, used.bytes_received);
       most = {std::max(most.peak_megabytes, used.peak_megabytes), std::max(most.bytes_received, used.bytes_received)};
       if (!is_to_blame(verdict) && (is_to_blame(other) || verdict.status == success)) verdict = std::move(other);
     }

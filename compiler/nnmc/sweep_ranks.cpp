@@ -19,11 +19,11 @@ std::filesystem::path agree_on_folder(const Model& model, const std::filesystem:
 void pool(SweepNews& news) {
   if (ranks() == nullptr) return;
   bool is_stopped = is_stop_requested();
-  ranks()->post(runtime::Topic::Sweep, Parcel()(is_stopped, news.has_ended, news.points, news.lines).bytes());
+  ranks()->post(runtime::Topic::Sweep, embed::Parcel()(is_stopped, news.has_ended, news.points, news.lines).bytes());
   news = {.has_ended = true};
   for (const auto& message : ranks()->collect()) {
     SweepNews part;
-    Parcel{message}(is_stopped, part.has_ended, part.points, part.lines);
+    embed::Parcel{message}(is_stopped, part.has_ended, part.points, part.lines);
     if (is_stopped) request_stop();
     news.has_ended &= part.has_ended;
     std::ranges::move(part.points, std::back_inserter(news.points));
