@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include "compiler/nnmc/cluster.h"
-#include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/terminal.h"
 #include "compiler/ship/ship.h"
 #include "runtime/formats/opened_files.h"
@@ -48,8 +47,7 @@ void build(const Command& command, const Model& model) {
   draft += fmt::format(".{}.part", getpid());
   const std::string bytes = ship::ship(*model.handle()->compiled, shell, command.processor);
   if (const std::error_code cause = replace_file(command.out, draft, bytes, true))
-    throw make_error(NNM_RUN_ERROR, "cannot-write",
-                     fmt::format("cannot write `{}`: {}", command.out.string(), cause.message()));
+    throw cannot_write(command.out, cause);
   name_files_to_ship(data, recipe.name, command.out);
 }
 

@@ -10,6 +10,7 @@
 
 #include "compiler/api/division.h"
 #include "compiler/embed/simulation.h"
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/parcel.h"
 
@@ -91,10 +92,6 @@ bool is_to_blame(const Verdict& verdict) {
 }
 
 }  // namespace
-
-std::filesystem::path installed_file(std::string_view name) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec" / "nnm" / name;
-}
 
 void join_ranks(std::span<char* const> words) {
   if (!is_launched_with_others() || variable("NNM_MPI") == "off") return;

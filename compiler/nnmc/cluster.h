@@ -5,9 +5,6 @@
 
 namespace nnm::cli {
 
-/// A file that is installed with `nnmc`, in `libexec/nnm`.
-std::filesystem::path installed_file(std::string_view name);
-
 /// Does nothing unless a launcher started this process beside others. Throws `Error`.
 void join_ranks(std::span<char* const> words);
 /// Null in a process that runs alone.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <fstream>
 #include <tuple>
 
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/json.h"
 #include "runtime/output/array_file.h"
 
@@ -20,13 +20,6 @@ namespace nnm::cli {
 namespace fs = std::filesystem;
 
 namespace {
-
-constexpr const char* name_another = "name another folder with `--out`";
-
-Error cannot(std::string_view action, const fs::path& path, std::error_code cause, std::string advice = name_another) {
-  return make_error(NNM_RUN_ERROR, "cannot-write",
-                    fmt::format("cannot {} `{}`: {}", action, path.string(), cause.message()), std::move(advice));
-}
 
 /// Whether it is what a sweep makes for a point. A link may lead anywhere.
 bool is_point_folder(const fs::path& parent, const std::string& name) {
@@ -37,39 +30,10 @@ bool is_point_folder(const fs::path& parent, const std::string& name) {
 
 }  // namespace
 
-bool make_folder(const fs::path& path) {
-  std::error_code cause;
-  const bool is_new = fs::create_directories(path, cause);
-  if (cause) throw cannot("make the folder", path, cause);
-  return is_new;
-}
-
-std::error_code replace_file(const fs::path& target, const fs::path& draft, std::string_view bytes,
-                             bool is_executable) {
-  std::ofstream file(draft, std::ios::binary);
-  std::error_code ignored;
-  if (struct stat old = {}; file && stat(target.c_str(), &old) == 0 && S_ISREG(old.st_mode)) {
-    // Only root may give a file away, but any member of its group may keep that.
-    if (chown(draft.c_str(), old.st_uid, old.st_gid) != 0) std::ignore = chown(draft.c_str(), -1, old.st_gid);
-    fs::permissions(draft, static_cast<fs::perms>(old.st_mode) & fs::perms::all, ignored);
-  }
-  file << bytes;
-  file.close();
-  std::error_code cause(file ? 0 : errno, std::generic_category());
-  if (!cause && is_executable) {
-    // Whoever may read it may run it.
-    const auto readers = static_cast<unsigned>(fs::status(draft, ignored).permissions()) & 0444U;
-    fs::permissions(draft, static_cast<fs::perms>(readers >> 2), fs::perm_options::add, cause);
-  }
-  if (!cause) fs::rename(draft, target, cause);
-  if (cause) fs::remove(draft, ignored);
-  return cause;
-}
-
 void write_in_folder(const fs::path& folder, const std::string& name, std::string_view text) {
   if (const std::error_code cause = replace_file(folder / name, folder / fmt::format(".{}.part", name), text))
-    throw cannot("write", folder / name, cause,
-                 name == report_name ? "copy the results to a folder of your own" : name_another);
+    throw cannot_write(folder / name, cause,
+                       name == report_name ? "copy the results to a folder of your own" : name_another);
 }
 
 bool may_be_running(const fs::path& folder) {

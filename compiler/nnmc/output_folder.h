@@ -12,15 +12,8 @@ inline constexpr const char* lock_name = ".running";
 /// The version of the layout of `run.json` and of the files that it lists.
 inline constexpr int results_format = 1;
 
-/// Writes a draft and renames it, so that the target is never half written.
-std::error_code replace_file(const std::filesystem::path& target, const std::filesystem::path& draft,
-                             std::string_view bytes, bool is_executable = false);
-
 /// Replaces a file in one step. Throws `Error`.
 void write_in_folder(const std::filesystem::path& folder, const std::string& name, std::string_view text);
-
-/// Gives whether it is new. Throws `Error`.
-bool make_folder(const std::filesystem::path& path);
 
 /// Whether a run is writing to a folder. It may be, where the file system has no locks.
 bool may_be_running(const std::filesystem::path& folder);

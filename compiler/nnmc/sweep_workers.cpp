@@ -5,8 +5,8 @@
 #include "compiler/embed/joint_steps.h"
 #include "compiler/embed/outline.h"
 #include "compiler/nnmc/cluster.h"
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/interrupts.h"
-#include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/terminal.h"
 #include "runtime/support/host.h"
 

@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "compiler/embed/failure.h"
-#include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/terminal.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/tools/tools.h"
@@ -64,9 +64,7 @@ void write_back(const fs::path& path, std::string_view bytes) {
   const fs::path target = fs::canonical(path, cause);
   if (!cause && access(target.c_str(), W_OK) != 0) cause.assign(errno, std::generic_category());
   if (!cause) cause = replace_file(target, target.parent_path() / fmt::format(".nnmc-{}.part", getpid()), bytes);
-  if (cause)
-    throw make_error(NNM_RUN_ERROR, "cannot-write",
-                     fmt::format("cannot write `{}`: {}", path.string(), cause.message()));
+  if (cause) throw cannot_write(path, cause);
 }
 
 /// Gives whether the file is in order afterwards.

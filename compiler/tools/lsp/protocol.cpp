@@ -10,7 +10,7 @@
 #include <istream>
 
 #include "compiler/diagnostics/utf8.h"
-#include "compiler/nnmc/output_folder.h"
+#include "compiler/nnmc/files.h"
 #include "compiler/nnmc/terminal.h"
 #include "compiler/sema/library.h"
 
@@ -46,8 +46,7 @@ fs::path copy_of(const fs::path& name, std::string_view text) {
       (cache != nullptr ? fs::path(cache) : fs::path(home) / ".cache") / "nnm" / nnm_version() / inside;
   make_folder(path.parent_path());
   if (const auto cause = replace_file(path, fmt::format("{}.{}.part", path.string(), getpid()), text))
-    throw make_error(NNM_RUN_ERROR, "cannot-write",
-                     fmt::format("cannot write `{}`: {}", path.string(), cause.message()));
+    throw cannot_write(path, cause);
   // An edit of the copy would change no model.
   fs::permissions(path, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
   return path;
