@@ -81,13 +81,6 @@ json::object outline(const nnm_simulation& simulation) {
           {"outputs", outputs}};
 }
 
-void add_texts(const nnm_simulation& simulation, json::object& settings) {
-  for (const auto& [name, text] : simulation.compilation().interface().texts) {
-    settings.at("parameters").as_object()[name] = text;
-    settings.at("units").as_object()[name] = "";
-  }
-}
-
 void inspect_at_flushes(nnm_simulation& simulation, std::function<void()> inspect) {
   simulation.runtime->runner().after_flush = [&simulation, inspect = std::move(inspect)] {
     const bool stops_anywhere = simulation.machine->stops_anywhere();

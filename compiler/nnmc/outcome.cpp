@@ -49,8 +49,10 @@ json::object describe_outcome(const Summary& summary, std::optional<double> comp
   return outcome;
 }
 
-json::object describe_settings(const Summary& summary) {
-  return {{"parameters", values_of(summary.parameters)}, {"units", units_of(summary.parameters)}, {"dt_s", summary.dt}};
+json::object describe_settings(const Summary& summary, const std::map<std::string, std::string>& texts) {
+  json::object values = values_of(summary.parameters), units = units_of(summary.parameters);
+  for (const auto& [name, text] : texts) values[name] = text, units[name] = "";
+  return {{"parameters", values}, {"units", units}, {"dt_s", summary.dt}};
 }
 
 double to_microsecond(double seconds) { return std::round(seconds * 1e6) / 1e6; }

@@ -1,5 +1,7 @@
 // What came of a simulation, for `run.json` and `--json`.
 #pragma once
+#include <map>
+
 #include "compiler/nnmc/command.h"
 #include "compiler/nnmc/json.h"
 #include "compiler/nnmc/terminal.h"
@@ -31,8 +33,8 @@ class Interim {
 
 /// The reports, the counts and the times.
 boost::json::object describe_outcome(const Summary& summary, std::optional<double> compile_seconds = {});
-/// The values of the parameters, their units and the time step.
-boost::json::object describe_settings(const Summary& summary);
+/// The values of the parameters, their units and the time step. A summary lacks the parameters that are strings.
+boost::json::object describe_settings(const Summary& summary, const std::map<std::string, std::string>& texts = {});
 double to_microsecond(double seconds);
 int64_t peak_megabytes();
 

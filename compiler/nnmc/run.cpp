@@ -136,8 +136,8 @@ class Run {
     const json::object rest = outcome(summary);
     contents.insert(rest.begin(), rest.end());
     for (auto& member : embed::outline(*simulation_->handle())) contents[member.key()] = std::move(member.value());
-    json::object settings = describe_settings(summary);
-    embed::add_texts(*simulation_->handle(), settings);
+    const json::object settings =
+        describe_settings(summary, model_.handle()->compiled->compilation().interface().texts);
     folder_.write_manifest(manifest_text(command_, model_, status, settings, std::move(contents)));
   }
 
