@@ -53,6 +53,7 @@ class Refiner {
     recipe_.options.settings = command.settings;
     runs_.is_single = command.compile.precision == NNM_F32;
     if (runs_.is_single) recipe_.options.plan.precision = plan::Precision::F32;
+    recipe_.options.plan.is_for_device = command.compile.device == NNM_CUDA;
   }
 
   ExitStatus perform() {
