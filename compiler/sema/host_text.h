@@ -24,9 +24,4 @@ Operand given_value(Scope& scope, const Override& setting);
 /// An array that the host supplies when it is computed. The operands are reals.
 model::ExprId ask_host(Context& context, const ast::Name& subject, int rank, std::span<const model::ExprId> operands);
 
-template <class Node>
-ast::ExprPtr make_expression(Span span, Node node) {
-  return std::make_unique<ast::Expr>(span, std::move(node));
-}
-
 }  // namespace nnm::sema

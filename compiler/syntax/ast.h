@@ -100,6 +100,11 @@ struct Expr {
   }
 };
 
+template <class Node>
+ExprPtr make_expression(Span span, Node node) {
+  return std::make_unique<Expr>(Expr{span, std::move(node)});
+}
+
 struct Item;
 /// Declarations, members and statements share one type; sema says which may stand where.
 using Block = std::vector<Item>;

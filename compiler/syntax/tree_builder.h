@@ -91,11 +91,6 @@ class TreeBuilder {
   int tallest_ = 0;
 };
 
-template <class Node>
-ast::ExprPtr make_expression(Span span, Node node) {
-  return std::make_unique<ast::Expr>(ast::Expr{span, std::move(node)});
-}
-
 /// The operator that a token stands for, alone or as part of an assignment such as `+=`.
 std::optional<ast::BinaryOperator> binary_operator(TokenType type);
 
