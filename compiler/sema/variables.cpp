@@ -49,7 +49,10 @@ Value freeze_with(Context& context, const ast::Name& name, Value value, const St
   if (const auto* bundle = std::get_if<Bundle>(&value); bundle != nullptr && bundle->whole)
     return with_whole(context, *bundle, *bundle->whole, store({*bundle->whole}));
   if (Neurons* neurons = neurons_of(value))
-    for (Neurons::Pick& pick : neurons->picks) pick.subscript = freeze_expression(context, {pick.subscript}, store);
+    for (Neurons::Pick& pick : neurons->picks)
+      // A synapse's ends never change, and its delay finds what is read of them by these leaves.
+      if (const Op op = context.model[pick.subscript].op; op != Op::Pre && op != Op::Post)
+        pick.subscript = freeze_expression(context, {pick.subscript}, store);
   return value;
 }
 
