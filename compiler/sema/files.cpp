@@ -38,7 +38,8 @@ Scope& declare_builtins(Context& context) {
 
 bool is_fixed(Context& context, const Value& value) {
   if (const auto* quantity = std::get_if<Quantity>(&value)) return is_setting(context, quantity->expr);
-  if (const auto* bundle = std::get_if<Bundle>(&value)) return !bundle->whole || is_setting(context, *bundle->whole);
+  if (const auto* bundle = std::get_if<Bundle>(&value); bundle != nullptr && bundle->whole)
+    return is_setting(context, *bundle->whole);
   const Neurons* neurons = neurons_of(value);
   return neurons == nullptr ||
          std::ranges::all_of(neurons->picks, [&](const auto& pick) { return is_setting(context, pick.subscript); });

@@ -62,7 +62,6 @@ struct Identity {
     const Scope* scope = nullptr;
     std::string text;
     std::optional<Location> location;
-    std::vector<ExprId> receivers;
 
     bool operator==(const Key&) const = default;
   };
@@ -78,12 +77,6 @@ struct Identity {
   Key operator()(const Bundle& bundle) const { return {.scope = bundle.members}; }
   Key operator()(const Family& family) const { return {.scope = family.members}; }
   Key operator()(const Builtin* builtin) const { return {builtin}; }
-  Key operator()(const Procedure& procedure) const {
-    Key key{procedure.node, procedure.scope};
-    if (procedure.receiver)
-      for (const Neurons::Pick& pick : procedure.receiver->picks) key.receivers.push_back(pick.subscript);
-    return key;
-  }
   template <class Node>
   Key operator()(const Closure<Node>& closure) const {
     return {closure.node, closure.scope};

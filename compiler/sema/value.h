@@ -94,11 +94,14 @@ struct Builtin {
   std::function<Value(Arguments&)> apply;
 };
 
-/// The neurons that a `Value` is, or whose spikes it is. Null for any other.
+/// The neurons that a `Value` is, or whose spikes, rule or procedure it is. Null for any other.
 template <class Held>
 auto* neurons_of(Held& value) {
-  auto* spikes = std::get_if<Spikes>(&value);
-  return spikes != nullptr ? &spikes->neurons : std::get_if<Neurons>(&value);
+  if (auto* spikes = std::get_if<Spikes>(&value)) return &spikes->neurons;
+  if (auto* rule = std::get_if<Bundle>(&value); rule != nullptr && rule->neurons) return &*rule->neurons;
+  if (auto* procedure = std::get_if<Procedure>(&value); procedure != nullptr && procedure->receiver)
+    return &*procedure->receiver;
+  return std::get_if<Neurons>(&value);
 }
 
 /// For messages: "a population".
