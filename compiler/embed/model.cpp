@@ -6,7 +6,6 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "compiler/embed/bundle.h"
-#include "compiler/embed/for_ranks.h"
 #include "runtime/output/array_file.h"
 
 namespace nnm::embed {
@@ -44,21 +43,6 @@ Recipe recipe_of(const Built& built) {
     recipe.options.embedding.imports[(built.folder / path).lexically_normal()] = text;
   if (bundle.is_single) recipe.options.plan.precision = plan::Precision::F32;
   recipe.options.plan.is_for_device = !bundle.ptx.empty();
-  return recipe;
-}
-
-Recipe make_recipe(const char* path, const char* text, const nnm_model_options* options) {
-  const nnm_model_options given = options != nullptr ? *options : nnm_model_options{};
-  const Built* built = built_model();
-  if (built == nullptr && path == nullptr)
-    throw misuse("not-built", "this library holds no model", "link with one that `nnmc build` made");
-  if (built != nullptr && path != nullptr)
-    throw misuse("no-compiler", "this library was built for one model, and compiles no other", "call `nnm_load_built`");
-  Recipe recipe = built != nullptr ? recipe_of(*built) : Recipe{path};
-  if (built == nullptr) take_options(recipe, given);
-  if (built == nullptr && text != nullptr) recipe.text = text;
-  recipe.options.plan.is_for_ranks = opens_for_ranks;
-  recipe.add_settings(given.settings, given.setting_count);
   return recipe;
 }
 
@@ -163,6 +147,26 @@ Compiled::Compiled(Recipe recipe, std::shared_ptr<const Compiled> base)
     recipe_.options.embedding.imports.emplace(compilation_->sources().name(file), compilation_->sources().text(file));
 }
 
+Recipe make_recipe(const char* path, const char* text, const nnm_model_options* options) {
+  const nnm_model_options given = options != nullptr ? *options : nnm_model_options{};
+  const Built* built = built_model();
+  if (built == nullptr && path == nullptr)
+    throw misuse("not-built", "this library holds no model", "link with one that `nnmc build` made");
+  if (built != nullptr && path != nullptr)
+    throw misuse("no-compiler", "this library was built for one model, and compiles no other", "call `nnm_load_built`");
+  Recipe recipe = built != nullptr ? recipe_of(*built) : Recipe{path};
+  if (built == nullptr) take_options(recipe, given);
+  if (built == nullptr && text != nullptr) recipe.text = text;
+  recipe.add_settings(given.settings, given.setting_count);
+  return recipe;
+}
+
+nnm_model* make_model(Recipe recipe) {
+  auto made = std::make_unique<nnm_model>(std::make_shared<Compiled>(std::move(recipe)));
+  list_items(*made);
+  return made.release();
+}
+
 const runtime::Operand* result_of(const Compilation& compilation, uint32_t procedure) {
   const auto& result = compilation.lowered().entries.at(procedure).result;
   return result ? &*result : nullptr;
@@ -198,9 +202,7 @@ nnm_status nnm_open(uint32_t interface_version, const char* path, const char* te
           fmt::format("the program was compiled for version {} of the interface, but the library has version {}",
                       interface_version, NNM_INTERFACE_VERSION),
           "compile it with this library's nnm.h");
-    auto made = std::make_unique<nnm_model>(std::make_shared<Compiled>(make_recipe(path, text, options)));
-    list_items(*made);
-    *model = made.release();
+    *model = make_model(make_recipe(path, text, options));
   });
 }
 

@@ -40,6 +40,10 @@ class Compiled {
   std::unique_ptr<const Definitions> definitions_;
 };
 
+/// The two halves of `nnm_open`, which takes the same arguments. They throw `Failure`. The caller owns the model.
+Recipe make_recipe(const char* path, const char* text, const nnm_model_options* options);
+nnm_model* make_model(Recipe recipe);
+
 /// The operand that a procedure leaves its result in, or null.
 const runtime::Operand* result_of(const Compilation& compilation, uint32_t procedure);
 nnm_item describe(const Compilation& compilation, const sema::Interface::Variable& variable);

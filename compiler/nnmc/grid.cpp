@@ -64,14 +64,9 @@ Result evaluate(const std::string& option, const std::string& range) {
     embed::Recipe recipe{"--sweep", fmt::format("let values = {}\nif size(values) <= {} {{ report points = values }}\n",
                                                 range, Grid::most_points)};
     recipe.options.execution = codegen::Execution::Interpret;
-    const nnm_model model{std::make_shared<embed::Compiled>(std::move(recipe))};
-    nnm_simulation* handle = nullptr;
-    detail::check(nnm_create(&model, nullptr, &handle));
-    const std::unique_ptr<nnm_simulation, decltype(&nnm_destroy)> simulation(handle, nnm_destroy);
-    detail::check(nnm_execute(handle));
-    nnm_summary summary;
-    detail::check(nnm_summarise(handle, &summary));
-    if (summary.report_count > 0) return Result(summary.reports[0]);
+    Simulation simulation{Model(embed::make_model(std::move(recipe)))};
+    simulation.execute();
+    if (const Summary summary = simulation.summary(); !summary.reports.empty()) return summary.reports[0];
   } catch (...) {
     const Error::Diagnostic error = current_error().diagnostics.front();
     if (error.kind != "out-of-memory") throw bad_sweep(option, error.message);

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "compiler/api/deep_stack.h"
-#include "compiler/embed/for_ranks.h"
+#include "compiler/embed/model.h"
 #include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/deadline.h"
 #include "compiler/nnmc/json.h"
@@ -69,7 +69,6 @@ void show_check(const Command& command, const std::optional<std::string>& obstac
     leave(success);
   }
   if (!command.sweeps.empty()) leave(sweep(command));
-  embed::opens_for_ranks = command.action == Action::Run && ranks() != nullptr;
   const Model model = open_model(command);
   if (command.action == Action::Run) leave(run(command, model, watch.seconds()));
   std::optional<std::string> obstacle;
@@ -111,10 +110,18 @@ std::variant<Command, ExitStatus> parse_silently(int count, char** words) {
 
 }  // namespace
 
-Model open_model(const Command& command, std::span<const Setting> settings) {
+Model open_model(const Command& command, std::span<const Setting> settings) try {
   ModelOptions options = options_of(command);
   options.settings.insert(options.settings.end(), settings.begin(), settings.end());
-  return command.model.empty() ? Model::built(options.settings) : Model::from_file(command.model, options);
+  detail::Borrowed borrowed;
+  const nnm_model_options plain = borrowed.options(options);
+  embed::Recipe recipe = embed::make_recipe(command.model.empty() ? nullptr : command.model.c_str(), nullptr, &plain);
+  // In a sweep, each rank runs whole points by itself.
+  recipe.options.plan.is_for_ranks = ranks() != nullptr && command.action == Action::Run && command.sweeps.empty();
+  const runtime::FloatMode mode(runtime::FloatMode::standard);
+  return Model(embed::make_model(std::move(recipe)));
+} catch (...) {
+  throw current_error();
 }
 
 }  // namespace nnm::cli

@@ -198,6 +198,9 @@ struct Instance {
 /// Copies share one model, and any thread may use it.
 class Model {
  public:
+  /// Takes over a model from the C interface.
+  explicit Model(nnm_model* model) : model_(model, nnm_destroy_model) {}
+
   static Model from_file(const std::filesystem::path& path, const ModelOptions& options = {}) {
     return compile(nnm_compile_file, path.c_str(), options);
   }
@@ -220,8 +223,6 @@ class Model {
   const nnm_model* handle() const { return model_.get(); }
 
  private:
-  explicit Model(nnm_model* model) : model_(model, nnm_destroy_model) {}
-
   static Model compile(decltype(nnm_compile_file)* how, const char* source, const ModelOptions& options) {
     detail::Borrowed borrowed;
     const nnm_model_options plain = borrowed.options(options);
