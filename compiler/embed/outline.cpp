@@ -4,7 +4,6 @@
 
 #include "compiler/embed/simulation.h"
 #include "runtime/network.h"
-#include "runtime/schedule/runner.h"
 
 namespace nnm::embed {
 
@@ -79,16 +78,6 @@ json::object outline(const nnm_simulation& simulation) {
   return {{"time_unit", simulation.machine->program().time_unit.name},
           {"network", describe_network(simulation.compilation().model(), simulation.runtime->network())},
           {"outputs", outputs}};
-}
-
-void inspect_at_flushes(nnm_simulation& simulation, std::function<void()> inspect) {
-  simulation.runtime->runner().after_flush = [&simulation, inspect = std::move(inspect)] {
-    const bool stops_anywhere = simulation.machine->stops_anywhere();
-    simulation.is_busy = false;
-    inspect();
-    simulation.is_busy = true;
-    simulation.machine->set_stops_anywhere(stops_anywhere);
-  };
 }
 
 }  // namespace nnm::embed

@@ -208,37 +208,40 @@ void nnm_cancel(nnm_simulation* simulation) {
   if (simulation != nullptr) simulation->is_cancelled = true;
 }
 
+nnm_summary nnm::embed::summarise(nnm_simulation& self) {
+  const runtime::FloatMode mode(runtime::FloatMode::standard);
+  auto& [kept, results, files, file_names] = self.summary = {};
+  for (runtime::Result& parameter : self.runtime->parameters()) kept.emplace_back(std::move(parameter));
+  const size_t parameters = kept.size();
+  for (const runtime::Result& report : self.runtime->reports()) kept.emplace_back(report);
+  for (const KeptResult& result : kept) results.push_back(result.view());
+  files = self.runtime->files();
+  for (const std::string& file : files) file_names.push_back(file.c_str());
+  const runtime::Statistics counts = self.runtime->statistics();
+  // Steps that statements take by themselves are not timed one by one.
+  const bool is_timed = !self.has_executed || !self.compilation().plan().network.steps_by_itself;
+  return {.seed = counts.seed,
+          .dt = counts.dt,
+          .time = counts.model_time,
+          .has_time_unit = !self.compilation().program().time_unit.name.empty(),
+          .neurons = counts.neurons,
+          .synapses = counts.synapses,
+          .spikes = counts.spikes,
+          .bytes = self.bytes,
+          .is_compiled = self.compilation().is_compiled(),
+          .build_seconds = self.build_seconds,
+          .simulate_seconds = is_timed ? counts.simulate_seconds : self.execute_seconds,
+          .parameters = results.data(),
+          .parameter_count = parameters,
+          .reports = results.data() + parameters,
+          .report_count = results.size() - parameters,
+          .files = file_names.data(),
+          .file_count = file_names.size()};
+}
+
 nnm_status nnm_summarise(nnm_simulation* simulation, nnm_summary* summary) {
-  return nnm_simulation::enter(simulation, Access::Inspect, [&](nnm_simulation& self) {
-    const runtime::FloatMode mode(runtime::FloatMode::standard);
-    auto& [kept, results, files, file_names] = self.summary = {};
-    for (runtime::Result& parameter : self.runtime->parameters()) kept.emplace_back(std::move(parameter));
-    const size_t parameters = kept.size();
-    for (const runtime::Result& report : self.runtime->reports()) kept.emplace_back(report);
-    for (const KeptResult& result : kept) results.push_back(result.view());
-    files = self.runtime->files();
-    for (const std::string& file : files) file_names.push_back(file.c_str());
-    const runtime::Statistics counts = self.runtime->statistics();
-    // Steps that statements take by themselves are not timed one by one.
-    const bool is_timed = !self.has_executed || !self.compilation().plan().network.steps_by_itself;
-    required(summary, "summary") = {.seed = counts.seed,
-                                    .dt = counts.dt,
-                                    .time = counts.model_time,
-                                    .has_time_unit = !self.compilation().program().time_unit.name.empty(),
-                                    .neurons = counts.neurons,
-                                    .synapses = counts.synapses,
-                                    .spikes = counts.spikes,
-                                    .bytes = self.bytes,
-                                    .is_compiled = self.compilation().is_compiled(),
-                                    .build_seconds = self.build_seconds,
-                                    .simulate_seconds = is_timed ? counts.simulate_seconds : self.execute_seconds,
-                                    .parameters = results.data(),
-                                    .parameter_count = parameters,
-                                    .reports = results.data() + parameters,
-                                    .report_count = results.size() - parameters,
-                                    .files = file_names.data(),
-                                    .file_count = file_names.size()};
-  });
+  return nnm_simulation::enter(simulation, Access::Inspect,
+                               [&](nnm_simulation& self) { required(summary, "summary") = summarise(self); });
 }
 
 nnm_status nnm_explain(nnm_simulation* simulation, const char** text) {

@@ -43,6 +43,9 @@ enum class Access : uint8_t {
   Execute,  ///< Likewise, but cancelling stops it anywhere, and so ends it.
 };
 
+/// As `nnm_summarise`, but also from within a call on the simulation.
+nnm_summary summarise(nnm_simulation& self);
+
 /// Supplies the result of a computation that asks the host.
 void answer(nnm_simulation& simulation, runtime::functions::Call& call);
 

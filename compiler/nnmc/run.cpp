@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
-#include "compiler/embed/model.h"
 #include "compiler/embed/outline.h"
+#include "compiler/embed/simulation.h"
 #include "compiler/nnmc/cluster.h"
 #include "compiler/nnmc/interrupts.h"
 #include "compiler/nnmc/output_folder.h"
 #include "compiler/nnmc/sketch.h"
 #include "compiler/nnmc/terminal.h"
 #include "runtime/output/sinks.h"
+#include "runtime/schedule/runner.h"
 
 namespace nnm::cli {
 
@@ -60,7 +61,10 @@ class Run {
     }
     folder_.remove_earlier_results();
     save("running");
-    embed::inspect_at_flushes(*simulation_->handle(), [this] { interim_.save_if_due([this] { save("running"); }); });
+    // Its files then hold all that its outline counts.
+    simulation_->handle()->runtime->runner().after_flush = [this] {
+      interim_.save_if_due([this] { save("running"); });
+    };
     const Stopwatch executing;
     verdict_.attempt([&] { simulation_->execute(); });
     verdict_.attempt([&] { simulation_->finish(); });
@@ -131,7 +135,7 @@ class Run {
   }
 
   void save(std::string_view status) {
-    const Summary summary = simulation_->summary();
+    const Summary summary = detail::copy_of(embed::summarise(*simulation_->handle()));
     json::object contents{{"seed", summary.seed}, {"files", json::array(summary.files.begin(), summary.files.end())}};
     const json::object rest = outcome(summary);
     contents.insert(rest.begin(), rest.end());

@@ -127,6 +127,23 @@ inline void check(nnm_status status) {
   if (status != NNM_OK) throw Error(*nnm_last_error());
 }
 
+inline Summary copy_of(const nnm_summary& plain) {
+  return {plain.seed,
+          plain.dt,
+          plain.time,
+          plain.has_time_unit,
+          plain.neurons,
+          plain.synapses,
+          plain.spikes,
+          plain.bytes,
+          plain.is_compiled,
+          plain.build_seconds,
+          plain.simulate_seconds,
+          std::vector<Result>(plain.parameters, plain.parameters + plain.parameter_count),
+          std::vector<Result>(plain.reports, plain.reports + plain.report_count),
+          std::vector<std::string>(plain.files, plain.files + plain.file_count)};
+}
+
 /// Options as C takes them. They point into the originals, and into this.
 class Borrowed {
  public:
@@ -351,20 +368,7 @@ class Simulation {
   Summary summary() const {
     nnm_summary plain;
     self_->check(nnm_summarise(handle(), &plain));
-    return {plain.seed,
-            plain.dt,
-            plain.time,
-            plain.has_time_unit,
-            plain.neurons,
-            plain.synapses,
-            plain.spikes,
-            plain.bytes,
-            plain.is_compiled,
-            plain.build_seconds,
-            plain.simulate_seconds,
-            std::vector<Result>(plain.parameters, plain.parameters + plain.parameter_count),
-            std::vector<Result>(plain.reports, plain.reports + plain.report_count),
-            std::vector<std::string>(plain.files, plain.files + plain.file_count)};
+    return detail::copy_of(plain);
   }
   std::string explain() const {
     const char* text = nullptr;
