@@ -55,7 +55,9 @@ VectorUnit find_vector_unit(const llvm::TargetMachine& machine, int bits) {
     throw std::invalid_argument(fmt::format("`{}` is not a 64-bit processor", machine.getTargetCPU().str()));
   }
   const int widest = has("+avx512f") ? 512 : has("+avx") ? 256 : 128;
-  return {.bits = bits != 0 ? bits : widest, .has_mask_registers = has("+avx512f")};
+  return {.bits = bits != 0 ? bits : widest,
+          .has_mask_registers = has("+avx512f"),
+          .has_fast_gathers = has("+avx512f") && has("+fast-gather")};
 }
 
 void finish(llvm::Module& module) {

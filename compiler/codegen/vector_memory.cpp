@@ -36,10 +36,10 @@ Value* VectorEmitter::emit_load(ValueId id) {
 }
 
 /// Reading each index from memory again spares the vector units the work of taking it out of a register, and is
-/// quicker than AVX2's gathers. Empty where that cannot be done.
+/// quicker than the gathers of AVX2 and of AMD's processors. Empty where that cannot be done.
 llvm::SmallVector<Value*> VectorEmitter::addresses_by_lanes(const Instruction& access, llvm::Type* element) {
   const ValueId pointer = access.operands[0];
-  if (unit_.has_mask_registers || region_.mask != nullptr || region_.includes_padding || kernel_[pointer].varying)
+  if (!plan_.moves_by_lanes || region_.mask != nullptr || region_.includes_padding || kernel_[pointer].varying)
     return {};
   ValueId index = access.operands[1];
   std::optional<ValueId> offset;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/codegen/interleave.h"
-#include "compiler/kernel/hints.h"
 
 namespace nnm::codegen {
 
@@ -70,13 +69,19 @@ unsigned single_vector_width(const Kernel& kernel, const Instruction& lanes) {
 }  // namespace
 
 VectorPlan plan_vectors(const Kernel& kernel, const Instruction& lanes, const VectorUnit& unit) {
-  constexpr size_t longest_copied_body = 32;
+  constexpr size_t longest_copied_body = 32, fewest_to_hide_gathers = 16;
   const Census census = take_census(kernel, lanes.body);
   VectorPlan plan;
   plan.element_bits = census.is_single() ? 32 : 64;
   plan.register_lanes = unit.bits / plan.element_bits;
+  // Slow gathers still pay where there is other work to overlap them with.
+  plan.moves_by_lanes =
+      !unit.has_mask_registers || (!unit.has_fast_gathers && census.operations < fewest_to_hide_gathers);
   if (const unsigned width = single_vector_width(kernel, lanes); width != 0) {
-    return {plan.element_bits, std::min(plan.register_lanes, width), width, Tail::None};
+    plan.register_lanes = std::min(plan.register_lanes, width);
+    plan.width = width;
+    plan.tail = Tail::None;
+    return plan;
   }
   const bool is_worth_tuning = lanes.immediate == kernel::worth_tuning;
   const unsigned registers = registers_per_value(census, longest_wait(kernel, lanes.body), is_worth_tuning);

@@ -8,6 +8,7 @@ struct VectorUnit {
   int bits = 0;
   /// AVX-512 keeps a bit for each lane in registers of their own. Elsewhere a mask is as wide as the data.
   bool has_mask_registers = false;
+  bool has_fast_gathers = false;
 };
 
 /// How a loop treats a last vector that reaches past its end.
@@ -25,6 +26,8 @@ struct VectorPlan {
   /// Whether the loop takes only whole vectors, and leaves the rest to a copy that is one register wide. That spares
   /// long ranges the masks and short ones the idle lanes, but takes longer to compile.
   bool has_remainder_loop = false;
+  /// Whether scattered values are better moved one at a time than by gathers and scatters.
+  bool moves_by_lanes = false;
 };
 
 VectorPlan plan_vectors(const kernel::Kernel& kernel, const kernel::Instruction& lanes, const VectorUnit& unit);

@@ -77,6 +77,9 @@ inline constexpr int64_t rarely_taken = 1;
 /// `begin` is a multiple of `runtime::alignment`, and every array accessed at exactly this index is aligned and padded
 /// to such a multiple, with padding that means nothing. Those accesses then need no mask for the last vector.
 inline constexpr int64_t padded = 1;
+/// A flag of `Lanes`, in place of `padded`: the loop does so much work that its speed matters more than the time to
+/// compile it. No result depends on it.
+inline constexpr int64_t worth_tuning = 2;
 
 using Block = std::vector<ValueId>;
 

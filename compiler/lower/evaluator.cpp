@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "compiler/kernel/hints.h"
 #include "compiler/model/arriving.h"
 #include "compiler/plan/queries.h"
 

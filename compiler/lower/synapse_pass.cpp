@@ -1,7 +1,6 @@
 // Loops over synapses: along a row in vector lanes, one row after another.
 #include <algorithm>
 
-#include "compiler/kernel/hints.h"
 #include "compiler/lower/device/device.h"
 #include "compiler/lower/pass_parts.h"
 #include "compiler/lower/row_sums.h"
