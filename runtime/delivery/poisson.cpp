@@ -35,7 +35,7 @@ struct Inversion {
 template <class Vector>
 [[gnu::always_inline]] inline void count_passed_in(Inversion inversion, const int16_t* draws, int64_t size,
                                                    uint8_t* __restrict counts) {
-  constexpr int64_t lanes = sizeof(Vector) / sizeof(int16_t), together = 4;
+  constexpr int64_t lanes = sizeof(Vector) / sizeof(int16_t), together = std::min<int64_t>(4, alignment / lanes);
   alignas(alignment) std::array<int16_t, counted_at_once> wide;
   for (int64_t first = 0; first < size; first += together * lanes) {
     std::array<Vector, together> drawn, passed, tied;
@@ -68,6 +68,10 @@ template <class Vector>
 
 // Each version has the processor's own width, because wider vectors would be compared a lane at a time.
 #ifdef NNM_WIDE_VERSION
+NNM_WIDEST_VERSION void count_passed(Inversion inversion, const int16_t* draws, int64_t size, uint8_t* counts) {
+  using Vector = int16_t __attribute__((vector_size(64)));
+  count_passed_in<Vector>(inversion, draws, size, counts);
+}
 NNM_WIDE_VERSION void count_passed(Inversion inversion, const int16_t* draws, int64_t size, uint8_t* counts) {
   using Vector = int16_t __attribute__((vector_size(32)));
   count_passed_in<Vector>(inversion, draws, size, counts);

@@ -13,7 +13,7 @@
 namespace nnm::runtime {
 namespace {
 
-constexpr int64_t vector_bytes = 32, most_vectors = 8;
+constexpr int64_t most_vectors = 8;
 /// A block has a row of a panel for each bit of a mask: half of the smallest usual cache.
 constexpr int64_t block_depth = 64;
 /// This many rows of the left factor are masked at once.
@@ -21,7 +21,7 @@ constexpr int64_t block_height = 1024;
 /// Two vectors of sums for each of this many rows fill the registers.
 constexpr int together = 6;
 
-template <class T>
+template <class T, int64_t vector_bytes>
 class Multiplication {
  public:
   [[gnu::always_inline]] void run(Matrix<T> left, Matrix<T> right, Matrix<T> result, bool replaces) {
@@ -197,16 +197,41 @@ class Multiplication {
   std::array<uint64_t, block_height> masks_;
 };
 
-}  // namespace
-
-NNM_CLONED void multiply(Matrix<float> left, Matrix<float> right, Matrix<float> result, bool replaces) {
-  Multiplication<float> work;
+template <int64_t vector_bytes, class T>
+[[gnu::always_inline]] inline void multiply_by(Matrix<T> left, Matrix<T> right, Matrix<T> result, bool replaces) {
+  Multiplication<T, vector_bytes> work;
   work.run(left, right, result, replaces);
 }
 
-NNM_CLONED void multiply(Matrix<double> left, Matrix<double> right, Matrix<double> result, bool replaces) {
-  Multiplication<double> work;
-  work.run(left, right, result, replaces);
+#ifdef NNM_WIDE_VERSION
+NNM_WIDEST_VERSION void run(Matrix<float> left, Matrix<float> right, Matrix<float> result, bool replaces) {
+  multiply_by<64>(left, right, result, replaces);
+}
+NNM_WIDEST_VERSION void run(Matrix<double> left, Matrix<double> right, Matrix<double> result, bool replaces) {
+  multiply_by<64>(left, right, result, replaces);
+}
+NNM_WIDE_VERSION void run(Matrix<float> left, Matrix<float> right, Matrix<float> result, bool replaces) {
+  multiply_by<32>(left, right, result, replaces);
+}
+NNM_WIDE_VERSION void run(Matrix<double> left, Matrix<double> right, Matrix<double> result, bool replaces) {
+  multiply_by<32>(left, right, result, replaces);
+}
+#endif
+NNM_BASE_VERSION void run(Matrix<float> left, Matrix<float> right, Matrix<float> result, bool replaces) {
+  multiply_by<32>(left, right, result, replaces);
+}
+NNM_BASE_VERSION void run(Matrix<double> left, Matrix<double> right, Matrix<double> result, bool replaces) {
+  multiply_by<32>(left, right, result, replaces);
+}
+
+}  // namespace
+
+void multiply(Matrix<float> left, Matrix<float> right, Matrix<float> result, bool replaces) {
+  run(left, right, result, replaces);
+}
+
+void multiply(Matrix<double> left, Matrix<double> right, Matrix<double> result, bool replaces) {
+  run(left, right, result, replaces);
 }
 
 }  // namespace nnm::runtime
