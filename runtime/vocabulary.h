@@ -30,8 +30,8 @@ enum class ArrayFunction : uint8_t {
   Qr,           ///< (matrix) -> the rows of Q, then those of R.
   Eigh,         ///< (symmetric matrix) -> a row of eigenvalues, then a matrix whose columns are the eigenvectors.
   Fft,          ///< (real parts, imaginary parts, whether to invert) -> a row of each.
-  SpikeCounts,  ///< (times, indices, neurons, start, stop, window) -> neuron by window.
-  IntervalCv,   ///< (times, indices, neurons, start, stop) -> for each neuron; NaN if it has under two intervals.
+  SpikeCounts,  ///< (times, indices, neurons, start, stop, window, recorded since, now) -> neuron by window.
+  IntervalCv,   ///< (as SpikeCounts) -> for each neuron; NaN if it has under two intervals.
   Load,         ///< ().
   Table,        ///< () -> a vector that the compiler supplies.
   Host,         ///< (arguments..., the result's extents...) -> what the host's function of that name gives.

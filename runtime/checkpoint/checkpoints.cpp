@@ -18,6 +18,7 @@ namespace {
 
 /// The first word of Philox2x64-7 with a key of zero. It is part of the format.
 uint64_t mix(uint64_t first, uint64_t second) {
+#pragma GCC unroll 7
   for (uint64_t round = 0; round < 7; ++round) {
     const auto product = static_cast<unsigned __int128>(first) * 0xD2B74407B1CE6E93;
     first = static_cast<uint64_t>(product >> 64) ^ round * 0x9E3779B97F4A7C15 ^ second;

@@ -25,14 +25,19 @@ double without_offset_and_factor(double value, const Unit& unit) {
   return unit.factor == 1 ? value : value / unit.factor;
 }
 
-/// The characters of a number below 10^8, with its leading zeros. Each step halves the digits in every part of a word.
-[[gnu::always_inline]] inline uint64_t eight_digits(uint64_t number) {
+using Words [[gnu::vector_size(16)]] = uint64_t;
+using Fours [[gnu::vector_size(16)]] = uint32_t;
+using Twos [[gnu::vector_size(16)]] = uint16_t;
+
+/// The characters of a number below 10^16, with its leading zeros. Each step halves the digits in every lane.
+[[gnu::always_inline]] inline Words sixteen_digits(uint64_t number) {
   static_assert(std::endian::native == std::endian::little);
-  const uint64_t fours = number / 10'000 | number % 10'000 << 32;
-  const uint64_t hundreds = fours * 10'486 >> 20 & 0x7F'0000'007F;
-  const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-  const uint64_t tens = twos * 103 >> 10 & 0xF'000F'000F'000F;
-  return tens | (twos - 10 * tens) << 8 | 0x3030'3030'3030'3030;
+  const auto halve = [](uint32_t eight) { return eight / 10'000 | uint64_t{eight % 10'000} << 32; };
+  const auto fours = std::bit_cast<Twos>(Words{halve(number / 100'000'000), halve(number % 100'000'000)});
+  const Twos hundreds = fours / 100;
+  const Twos twos = hundreds | std::bit_cast<Twos>(std::bit_cast<Fours>(fours - 100 * hundreds) << 16);
+  const Twos tens = twos / 10;
+  return std::bit_cast<Words>(tens | (twos - 10 * tens) << 8 | 0x3030);
 }
 
 template <class Real>
@@ -55,11 +60,14 @@ Decimal shortest_decimal(double value) {
 char* write_decimal(char* out, Decimal number) {
   if (number.digits == 0) return std::fill_n(out, 1, '0');
   for (; number.digits % 10 == 0; number.digits /= 10) ++number.exponent;
-  constexpr uint64_t part = 100'000'000;
-  const std::array<uint64_t, 6> text{eight_digits(number.digits / (part * part)),
-                                     eight_digits(number.digits / part % part), eight_digits(number.digits % part)};
+  constexpr uint64_t part = 10'000'000'000'000'000;
+  // A real has at most 17 digits, so only a time has more than one here.
+  const uint64_t top = number.digits / part;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a template argument would lose the type's attributes.
+  const Words text[4]{top < 10 ? Words{0, ('0' + top) << 56} : sixteen_digits(top),
+                      sixteen_digits(number.digits % part)};
   const int count = fmt::detail::count_digits(number.digits);
-  const char* const digits = reinterpret_cast<const char*>(text.data()) + most_digits - count;
+  const char* const digits = reinterpret_cast<const char*>(text + 2) - count;
   const auto copy = [&](char* to, int first) { std::memcpy(to, digits + first, most_digits); };
   const auto write_with_point_after = [&](int whole) {
     copy(out, 0);

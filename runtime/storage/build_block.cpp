@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/output/text.h"
+#include "runtime/support/grouped.h"
 #include "runtime/wiring/columns.h"
 
 namespace nnm::runtime {
@@ -86,26 +87,31 @@ void fill_lists(const Machine& machine, const ConnectionShape& shape, const Wiri
   const Columns columns = gather_columns(shape, wiring, targets);
   block.size = std::ssize(columns.sources);
   check_numbering(shape, block);
-  const auto [first, last] =
-      block.size == 0 ? std::ranges::minmax_result<int32_t>{0, -1} : std::ranges::minmax(columns.sources);
+  // The library's `minmax` branches on the order of each two, which is at random here.
+  int32_t first = block.size == 0 ? 0 : INT32_MAX, last = -1;
+  for (const int32_t source : columns.sources) {
+    first = std::min(first, source);
+    last = std::max(last, source);
+  }
   block.sources.start = shape.source.neuron(first);
   block.sources.count = last - first + 1;
 
   // Counts sit two places along, so that filling moves each start into its own place.
   block.row_starts = Buffer<uint32_t>(block.sources.count + 2);
   uint32_t* const starts = block.row_starts.data();
-  for (const int64_t source : columns.sources) ++starts[source - first + 2];
+  const auto row_of = [sources = columns.sources.data(), first](int64_t index) { return sources[index] - first; };
+  count_keys(block.size, starts + 2, row_of);
   std::partial_sum(starts, starts + block.sources.count + 2, starts);
 
   Target* const stored = block.targets.emplace<Buffer<Target>>(block.size).data();
-  size_t index = 0;
   for (int64_t column = 0; column < targets.size(); ++column) {
     machine.poll();
     const auto target = static_cast<Target>(shape.target.neuron(targets.begin + column) - block.span.begin);
-    for (const size_t end = columns.ends[column]; index < end; ++index) {
-      __builtin_prefetch(stored + starts[columns.source_after(index) - first + 1], 1);
-      stored[starts[columns.sources[index] - first + 1]++] = target;
-    }
+    deal(column == 0 ? 0 : columns.ends[column - 1], columns.ends[column], starts + 1, row_of,
+         [&](int64_t index, uint32_t place) {
+           __builtin_prefetch(stored + starts[columns.source_after(index) - first + 1], 1);
+           stored[place] = target;
+         });
   }
 }
 

@@ -1,7 +1,9 @@
 #include "runtime/storage/tables.h"
 
 #include <numeric>
+#include <utility>
 
+#include "runtime/support/grouped.h"
 #include "runtime/support/threads.h"
 #include "runtime/wiring/columns.h"
 
@@ -105,24 +107,25 @@ void Tables::sort_by_source(Machine& machine, const ConnectionShape& shape, int 
   for (const Columns& part : parts) size_ += std::ssize(part.sources);
   check_table_size(*shape.info, size_);
 
+  const Selection sources = source_;
+  const auto source_in = [sources](const Columns& part) {
+    return [sources, positions = part.sources.data()](int64_t index) { return sources.neuron(positions[index]); };
+  };
   by_source_.starts = shifted_starts(population_size(machine, source_), [&](int64_t* counts) {
-    for (const Columns& part : parts) {
-      for (const int32_t source : part.sources) ++counts[source_.neuron(source)];
-    }
+    for (const Columns& part : parts) count_keys(std::ssize(part.sources), counts, source_in(part));
   });
   by_source_.others = padded_buffer<int32_t>(size_);
   int64_t* const starts = by_source_.starts.data();
   int32_t* const others = by_source_.others.data();
-  const Selection sources = source_;
   int64_t position = 0;
   for (const Columns& part : parts) {
-    size_t index = 0;
-    for (const size_t end : part.ends) {
+    for (int64_t begin = 0; const int64_t end : part.ends) {
       machine.poll();
-      for (const int32_t target = target_.neuron(position++); index < end; ++index) {
-        __builtin_prefetch(others + starts[sources.neuron(part.source_after(index)) + 1], 1);
-        others[starts[sources.neuron(part.sources[index]) + 1]++] = target;
-      }
+      deal(std::exchange(begin, end), end, starts + 1, source_in(part),
+           [&, target = target_.neuron(position++)](int64_t index, int64_t place) {
+             __builtin_prefetch(others + starts[sources.neuron(part.source_after(index)) + 1], 1);
+             others[place] = target;
+           });
     }
   }
 }
@@ -132,7 +135,7 @@ void Tables::sort_by_target(const Machine& machine, const ConnectionInfo& connec
   const TableParts parts = table_parts(machine.program(), connection);
   if (!parts.by_target && (!info_.places || places_)) return;
   by_target_.starts = shifted_starts(population_size(machine, target_), [&](int64_t* counts) {
-    for (int64_t entry = 0; entry < size_; ++entry) ++counts[by_source_.others[entry]];
+    count_keys(size_, counts, [others = by_source_.others.data()](int64_t entry) { return others[entry]; });
   });
   if (parts.by_target) by_target_.others = padded_buffer<int32_t>(size_);
   if (parts.column_synapses) column_synapses_ = padded_buffer<int32_t>(size_);
@@ -169,7 +172,7 @@ void Tables::for_each(const SynapseVisitor& visit) const {
   Buffer<int64_t> next_places;
   if (info_.rows_are_sources && !places_ && size_ > 0) {
     next_places = shifted_starts(int64_t{target_.neuron(target_.count - 1)} + 1, [&](int64_t* counts) {
-      for (int64_t number = 0; number < size_; ++number) ++counts[rows.others[number]];
+      count_keys(size_, counts, [others = rows.others.data()](int64_t number) { return others[number]; });
     });
   }
   const Selection& ends = info_.rows_are_sources ? source_ : target_;

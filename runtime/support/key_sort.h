@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/support/grouped.h"
 #include "runtime/support/memory.h"
 
 namespace nnm::runtime {
@@ -47,13 +48,15 @@ class KeySorter {
     const std::span ends(&ends_[used], buckets);
     std::ranges::fill(ends, 0);
 
-    for (const Item& item : items) ++ends[(key(item) - least) >> shift];
+    const auto bucket_at = [=](int64_t index) { return (key(items[index]) - least) >> shift; };
+    count_keys(std::ssize(items), ends.data(), bucket_at);
     size_t total = 0, fullest = 0;
     for (size_t& end : ends) {
       fullest = std::max(fullest, end);
       total += std::exchange(end, total);
     }
-    for (const Item item : items) spare[ends[(key(item) - least) >> shift]++] = item;
+    deal(0, std::ssize(items), ends.data(), bucket_at,
+         [=](int64_t index, size_t place) { spare[place] = items[index]; });
 
     for (size_t bucket = 0, begin = 0; fullest > longest_to_insert && bucket < buckets; ++bucket) {
       const size_t end = ends_[used + bucket];

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "runtime/support/clones.h"
+#include "runtime/support/grouped.h"
 
 namespace nnm::runtime {
 namespace {
@@ -41,10 +42,11 @@ void draw_below(int64_t space, RandomStream& random, Candidates& draws) {
 template <class Take>
 int64_t keep_if(std::span<int64_t> candidates, int64_t most, Take take) {
   int64_t kept = 0;
-  for (const int64_t candidate : candidates) {
-    if (kept == most) break;
-    if (take(candidate)) candidates[kept++] = candidate;
-  }
+  for_each_found(
+      0, std::ssize(candidates), [&](int64_t index) { return candidates[index]; },
+      [&](int64_t /*index*/, int64_t candidate) {
+        if (kept < most && take(candidate)) candidates[kept++] = candidate;
+      });
   return kept;
 }
 

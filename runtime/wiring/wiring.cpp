@@ -4,6 +4,7 @@
 #include <boost/random/exponential_distribution.hpp>
 #include <numeric>
 
+#include "runtime/support/grouped.h"
 #include "runtime/support/threads.h"
 #include "runtime/wiring/pair_batch.h"
 
@@ -207,14 +208,14 @@ void Wiring::sort_into_rows(int64_t count, PairAt pair_at, int threads) {
   rows_ = {Buffer<int64_t>(shape_.source.count + 2), Buffer<int32_t>(count), Buffer<int64_t>(count)};
   int64_t *const starts = rows_.starts.data(), *const words = rows_.places.data();
   // Counts sit two places along, so that filling moves each start into its own place.
-  for (int64_t index = 0; index < count; ++index) ++starts[pair_at(index).source + 2];
+  const auto source_at = [&](int64_t index) { return pair_at(index).source; };
+  count_keys(count, starts + 2, source_at);
   std::partial_sum(starts, starts + shape_.source.count + 2, starts);
-  for (int64_t index = 0; index < count; ++index) {
+  deal(0, count, starts + 1, source_at, [&](int64_t index, int64_t synapse) {
     machine_.poll();
-    __builtin_prefetch(words + starts[pair_at(std::min<int64_t>(index + scatter_lookahead, count - 1)).source + 1], 1);
-    const Pair pair = pair_at(index);
-    words[starts[pair.source + 1]++] = pair.target << place_bits | index;
-  }
+    __builtin_prefetch(words + starts[source_at(std::min<int64_t>(index + scatter_lookahead, count - 1)) + 1], 1);
+    words[synapse] = pair_at(index).target << place_bits | index;
+  });
   in_parts(shape_.source.count, threads, [&](Range sources) {
     KeySorter<int64_t> sorter;
     for (int64_t source = sources.begin; source < sources.end; ++source) {

@@ -58,6 +58,18 @@ TEST(Decimal, ASingleIsWrittenAsItsShortestDecimal) {
   }
 }
 
+TEST(Decimal, ThePointFallsAnywhereAmongAnyNumberOfDigits) {
+  const std::string all = "12345678912345678912";
+  for (int count = 1; count <= std::ssize(all); ++count) {
+    const std::string digits = all.substr(0, count);
+    for (int point = 1; point <= 16; ++point) {
+      std::array<char, number_room> text{};
+      EXPECT_EQ(std::string(text.data(), write_decimal(text.data(), {std::stoull(digits), point - count})),
+                point < count ? std::string(digits).insert(point, ".") : digits + std::string(point - count, '0'));
+    }
+  }
+}
+
 TEST(Clock, TimesAreWhatAModellerWrites) {
   const Unit unit{"ms", -3};
   EXPECT_EQ(Clock(0.1 * ms, unit).time(3), 0.0003);
