@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SKIPPED = 77
 # Only these may be refused: what is in the file, and what the refusal then names.
-REFUSALS = {"update async": "`asynchronous`", "learn ": "`learn`", "copies ": "`copies`", "save ": "`save`"}
+REFUSALS = {"update async": "`update async`", "learn ": "`learn`", "copies ": "`copies`", "save ": "`save`"}
 
 
 def fault_of(nnmc, ptxas, example):

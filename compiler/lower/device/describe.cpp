@@ -31,7 +31,7 @@ void check_for_device(const model::Model& model) {
   const std::vector<model::VariableId> assigned = model::assigned_variables(model, after_first_step(model));
   for (const model::Group& group : model.groups) {
     if (group.population() != nullptr && group.population()->asynchronous)
-      throw NotForDevice{group.span, "`asynchronous` updates"};
+      throw NotForDevice{group.span, "`update async`"};
     const model::Connection* connection = group.connection();
     if (connection == nullptr || !std::ranges::binary_search(assigned, connection->delay)) continue;
     if (connection->target_variable || !connection->handlers.empty())
