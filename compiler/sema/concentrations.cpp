@@ -1,6 +1,5 @@
 #include "compiler/sema/concentrations.h"
 
-#include <algorithm>
 #include <map>
 
 #include "compiler/syntax/walk.h"
@@ -22,7 +21,7 @@ bool is_concentration(const Path& path) { return path.second == "inside" || path
 }  // namespace
 
 bool changes_concentration(const ast::Item& member) {
-  if (const auto* handler = member.as<ast::Handler>()) return std::ranges::any_of(handler->body, changes_concentration);
+  if (const auto* handler = member.as<ast::Handler>()) return syntax::any_item(handler->body, changes_concentration);
   if (const auto* equation = member.as<ast::Equation>()) return is_concentration(path_of(*equation->variable));
   const auto* assignment = member.as<ast::Assignment>();
   return assignment != nullptr && is_concentration(path_of(*assignment->target));
@@ -44,9 +43,11 @@ std::vector<Pool> pools_of(const ast::Definition& channel) {
     if (const auto* equation = item.as<ast::Equation>(); equation != nullptr && changes_concentration(item))
       is_assigned.try_emplace(path_of(*equation->variable), false);
     if (const auto* handler = item.as<ast::Handler>())
-      for (const ast::Item& line : handler->body)
+      syntax::any_item(handler->body, [&](const ast::Item& line) {
         if (const auto* assignment = line.as<ast::Assignment>(); assignment != nullptr && changes_concentration(line))
           is_assigned[path_of(*assignment->target)] |= !assignment->op;
+        return false;
+      });
   }
   std::vector<Pool> pools;
   for (const auto& [path, assigns] : is_assigned)
