@@ -124,16 +124,18 @@ class Tests {
 
 }  // namespace
 
-std::optional<Definedness> definedness(model::Model& model, ExprId value) {
-  const auto is_doubtful = [&](const model::Expr& part) {
+bool has_doubtful_function(const model::Model& model, ExprId value) {
+  return model.expressions.contains(value, [&](const model::Expr& part) {
     return is_failure(model, part) ||
            (part.op == Op::Compute && !computes(part, {ArrayFunction::Product, ArrayFunction::Table}));
-  };
+  });
+}
+
+std::optional<Definedness> definedness(model::Model& model, ExprId value) {
   const auto has_effect = [](const model::Expr& part) {
     return part.op == Op::Draw || computes(part, {ArrayFunction::Host, ArrayFunction::Load});
   };
-  if (!model.expressions.contains(value, is_doubtful) || model.expressions.contains(value, has_effect))
-    return std::nullopt;
+  if (model.expressions.contains(value, has_effect)) return std::nullopt;
   Tests tests(model);
   const ExprId holds = tests(value);
   return model.expressions.constant(holds) ? std::nullopt : std::optional(Definedness{holds, tests.blame()});

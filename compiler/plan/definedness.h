@@ -10,7 +10,10 @@ struct Definedness {
   model::Site blame;      ///< Its subject says what is wrong otherwise.
 };
 
-/// Gives nothing for a value that has no function of arrays which could fail, or that cannot be worked out twice.
+/// Whether it has a function of arrays, other than a reduction, that could fail.
+bool has_doubtful_function(const model::Model& model, model::ExprId value);
+
+/// Gives nothing for a value that cannot fail, or that cannot be worked out twice.
 std::optional<Definedness> definedness(model::Model& model, model::ExprId value);
 
 /// `value` where the bool `holds`, and elsewhere a failure whose message is the site's subject.

@@ -1,9 +1,7 @@
 #include "compiler/plan/hoist_arrays.h"
 
-#include <limits>
-
+#include "compiler/model/traverse.h"
 #include "compiler/model/usage.h"
-#include "compiler/plan/composer.h"
 #include "compiler/plan/hoister.h"
 
 namespace nnm::plan {
@@ -13,23 +11,10 @@ using model::Op;
 
 namespace {
 
-/// The reduction may stand in a branch that is never taken, so an empty array must not stop the run here. Its NaN does
-/// wherever it is used.
-ExprId unless_empty(model::Model& model, ExprId reduction) {
-  model::Expressions& pool = model.expressions;
-  const model::Expr& expr = model[reduction];
-  if (expr.op != Op::Reduce || expr.rank > 0 || expr.type != model::Type::Real ||
-      model[expr.site()].reduction == model::Reduction::Sum)
-    return reduction;
-  const ExprId length = extent_of(model, expr.operands[0]);
-  return pool.apply(Op::Select, {pool.apply(Op::Less, {pool.integer(0), length}), reduction,
-                                 pool.real(std::numeric_limits<double>::quiet_NaN())});
-}
-
 class ArrayHoister : public Hoister {
  public:
-  ArrayHoister(model::Model& model, Span span, bool is_evaluated_once)
-      : Hoister(model), span_(span), is_evaluated_once_(is_evaluated_once) {}
+  ArrayHoister(model::Model& model, Span span, bool is_evaluated_once, bool is_all_used)
+      : Hoister(model), span_(span), is_evaluated_once_(is_evaluated_once), is_all_used_(is_all_used) {}
 
  private:
   bool is_unknown_yet(const model::Expr& part) const {
@@ -50,9 +35,11 @@ class ArrayHoister : public Hoister {
                                                                      .role = model::Variable::Role::Internal,
                                                                      .type = model_[value].type,
                                                                      .rank = model_[value].rank}));
-    before.push_back({span_, model::Assign{global, unless_empty(model_, value)}});
+    before.push_back({span_, model::Assign{global, value}});
     return global;
   }
+
+  bool may_fail_needlessly(ExprId /*value*/) const override { return !is_all_used_; }
 
   bool is_settled(const model::Expr& part) const override {
     // A connection's own variables have no values until it is made.
@@ -62,7 +49,7 @@ class ArrayHoister : public Hoister {
   }
 
   Span span_;
-  bool is_evaluated_once_;
+  bool is_evaluated_once_, is_all_used_;
 };
 
 }  // namespace
@@ -74,11 +61,13 @@ bool needs_runtime(const model::Model& model, const model::Expr& expr) {
 }
 
 ExprId hoist_arrays(model::Model& model, ExprId expr, Span span, model::Block& before, bool is_evaluated_once) {
-  return ArrayHoister(model, span, is_evaluated_once).hoist(expr, before);
+  // A check at the place of use would keep a coefficient within the step. A connection may have no synapses.
+  const bool is_all_used = !is_evaluated_once && !model::mentions(model, expr, {Op::Select, Op::And, Op::Or});
+  return ArrayHoister(model, span, is_evaluated_once, is_all_used).hoist(expr, before);
 }
 
 void hoist_arrays(model::Model& model, model::Block& code, Span span, model::Block& before) {
-  ArrayHoister(model, span, false).hoist(code, before);
+  ArrayHoister(model, span, false, false).hoist(code, before);
 }
 
 }  // namespace nnm::plan

@@ -22,8 +22,10 @@ void Hoister::hoist(Block& code, Block& before) {
 
 ExprId Hoister::hoist(ExprId expr, Block& before) { return check_uses(take_from(expr, before, false)); }
 
+bool Hoister::may_fail_needlessly(ExprId value) const { return has_doubtful_function(model_, value); }
+
 ExprId Hoister::keep_if_defined(ExprId value, Block& before, bool is_guarded) {
-  const auto doubt = definedness(model_, value);
+  const auto doubt = may_fail_needlessly(value) ? definedness(model_, value) : std::nullopt;
   if (!doubt) return keep(value, before, is_guarded);
   model::If branch{keep(doubt->holds, before, is_guarded)};
   const ExprId kept = keep(value, branch.if_true, true);

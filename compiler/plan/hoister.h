@@ -27,6 +27,8 @@ class Hoister {
   using Preparations = std::array<model::Block, 2>;  ///< For when a condition holds, and when it fails.
 
   virtual bool should_hoist(model::ExprId expr) const = 0;
+  /// Whether it could fail although the code never comes to use it.
+  virtual bool may_fail_needlessly(model::ExprId value) const;
   /// Gives a new global that `before` sets to the value.
   virtual model::ExprId keep(model::ExprId value, model::Block& before, bool is_guarded) = 0;
   /// Whether a part of a condition has the same value in `before` as in the code.

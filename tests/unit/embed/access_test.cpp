@@ -398,7 +398,8 @@ TEST(Failure, ABadRateIsRefusedAgainAfterARestore) {
 TEST(Failure, AnArrayThatCannotGrowStaysAsItWas) {
   Simulation simulation = simulate(R"(
     state table = [1.5, 2.5]
-    proc grow(size) { table = zeros(size) })");
+    proc grow(size) { table = zeros(size) })",
+                                   {.exposed = {"grow(1)"}});
   EXPECT_EQ(failure_of([&] { simulation.call("grow", {1e14}); }), "3 out-of-memory");
   EXPECT_EQ(read(simulation, "table"), (Values{1.5, 2.5}));
 }
