@@ -44,6 +44,7 @@ std::optional<Span> Synapses::obstacle_to_deferral(const model::Handler& handler
   };
   std::optional<Span> obstacle;
   model::for_each_statement(effect, [&](const model::Statement& statement) {
+    if (std::holds_alternative<model::Refuse>(statement.node)) obstacle = statement.span;
     const bool sends = std::holds_alternative<model::Send>(statement.node);
     for (const ExprId root : model::expressions_of(statement))
       if (sends || model_.expressions.contains(root, is_unknown_later)) obstacle = statement.span;

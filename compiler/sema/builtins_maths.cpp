@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "compiler/model/traverse.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
@@ -14,6 +15,17 @@ namespace {
 
 Builtin of_plain_number(std::string_view name, Op op) {
   return {name, {"x"}, 1, 1, [op](Arguments& in) { return Quantity{in.context.apply(op, {in.plain(0)})}; }};
+}
+
+/// At a step, `t / interval` may fall a hair to either side of the whole number that it stands for.
+Quantity round_towards(Arguments& in, Op op) {
+  constexpr double hair = 1e-12;
+  Context& context = in.context;
+  ExprId x = in.plain(0);
+  if (model::mentions(context.model, x, {Op::Time}))
+    x = context.apply(op == Op::Floor ? Op::Max : Op::Min, {context.apply(Op::Multiply, {x, context.real(1 + hair)}),
+                                                            context.apply(Op::Multiply, {x, context.real(1 - hair)})});
+  return {context.apply(op, {x})};
 }
 
 /// The positional arguments, with one measure and one type.
@@ -98,8 +110,8 @@ const std::vector<Builtin>& maths_builtins() {
       of_plain_number("log1p", Op::Log1p),
       of_plain_number("log2", Op::Log2),
       of_plain_number("log10", Op::Log10),
-      of_plain_number("floor", Op::Floor),
-      of_plain_number("ceil", Op::Ceil),
+      {"floor", {"x"}, 1, 1, [](Arguments& in) { return round_towards(in, Op::Floor); }},
+      {"ceil", {"x"}, 1, 1, [](Arguments& in) { return round_towards(in, Op::Ceil); }},
       of_plain_number("round", Op::Round),
       of_plain_number("sin", Op::Sin),
       of_plain_number("cos", Op::Cos),

@@ -149,6 +149,22 @@ bool check_protocol(Scope& scope, const ast::Item& item) {
   return true;
 }
 
+void check_assert_of_element(Scope& scope, const ast::Command& command) {
+  const ast::Expr& condition = *command.arguments[0];
+  std::string reason = scope.context.quote(condition.span) + " is false";
+  if (command.arguments.size() > 1) {
+    reason.clear();
+    for (const model::TextPiece& piece : evaluate_text(scope, *command.arguments[1])) {
+      if (piece.value)
+        throw Reported(scope.context.error(command.arguments[1]->span, "misplaced",
+                                           "in a handler, the text of an `assert` cannot show values"));
+      reason += piece.text;
+    }
+  }
+  add_requirement(scope, evaluate_condition(scope, condition), condition.span, "assertion-failed",
+                  "assertion failed: " + reason);
+}
+
 void check_own_statement(Scope& scope, const ast::Item& item) {
   const auto* binding = item.as<ast::Binding>();
   if (binding != nullptr && (binding->kind == ast::Binding::Kind::Let || binding->kind == ast::Binding::Kind::Var)) {
@@ -168,6 +184,8 @@ void check_own_statement(Scope& scope, const ast::Item& item) {
     return scope.add(item.span, model::Continue{});
   if (const auto* node = as_command(item, Kind::Return)) return check_return(scope, *node, item.span);
   if (scope.place.kind == Place::Kind::SpikeBlock && check_refractoriness(scope, item)) return;
+  if (const auto* node = as_command(item, Kind::Assert); node != nullptr && scope.place.element)
+    return check_assert_of_element(scope, *node);
   if (scope.place.element) refuse_item(scope.context, item, "in this handler");
   if (check_protocol(scope, item) || check_learning(scope, item)) return;
   if (item.as<ast::Population>() != nullptr || item.as<ast::Connect>() != nullptr)

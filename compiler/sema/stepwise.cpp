@@ -116,7 +116,8 @@ class Stepwise {
     if (population(id).firing) add_jumps(population(id), spikes);
   }
 
-  /// Runs the handler for every synapse, scales what it sends, and keeps its changes only where there was a spike.
+  /// Runs the handler for every synapse, scales what it sends, and keeps its changes and failures only where there
+  /// was a spike.
   model::Block gated(const model::Handler& handler, ExprId spikes) {
     model::Block body = handler.body, before, after;
     const ExprId fired = context_.apply(Op::Less, {zero_, spikes});
@@ -126,6 +127,7 @@ class Stepwise {
         if (model_[send->value].op != Op::Own) send->value = choose(fired, send->value, finite(send->value));
         send->value = context_.apply(Op::Multiply, {send->value, spikes});
       }
+      if (std::holds_alternative<model::Refuse>(statement.node)) statement.node = model::If{fired, {statement}};
       out.push_back(std::move(statement));
     });
     for (const model::VariableId variable : model::assigned_variables(model_, body)) {

@@ -125,10 +125,12 @@ void check_changes_are_not_frozen(Context& context) {
     };
     for (const model::VariableId read : model::mentioned_variables(model, value)) {
       const model::Variable& source = model[read];
-      if (source.role != model::Variable::Role::State ||
-          !(source.group ? running.contains(read) && is_outside(*source.group)
-                         : std::ranges::binary_search(assigned, read)))
-        continue;
+      const bool is_set = std::ranges::binary_search(assigned, read);
+      const bool changes =
+          source.role == model::Variable::Role::State
+              ? (source.group ? running.contains(read) && is_outside(*source.group) : is_set)
+              : source.role == model::Variable::Role::Param && source.group == variable.group && is_set;
+      if (!changes) continue;
       const std::string name = source.group ? model[*source.group].name + "." + source.name : source.name;
       context
           .error(span, "not-constant", "`{}` is worked out only once, so it would not follow `{}`, which changes",

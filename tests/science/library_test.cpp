@@ -116,7 +116,7 @@ TEST(PoissonSource, ItsCountsAreIndependentWithEqualMeanAndVariance) {
 TEST(RegularSource, ItFiresAtTheNearestSteps) {
   const Outcome outcome = run_model(R"(
     population source: RegularSource[1] { period = 0.25 ms; start = 0.3 ms }
-    population fast: RegularSource[1] { period = 0.01 ms }
+    population fast: RegularSource[1] { period = 0.1 ms }
     record source.spikes
     run 1.3 ms
     report steps = round(source.spikes.times / dt)
