@@ -19,8 +19,7 @@ namespace {
 /// `arriving` is that field, wherever spikes are taken that way.
 void read_what_arrives(Network& network, Block& code, bool is_on_pre) {
   model::Model& model = network.make.model;
-  const char* const obstacle = !is_on_pre                                       ? "outside `on pre`"
-                               : network.options.is_for_device                  ? "on a GPU"
+  const char* const obstacle = network.options.is_for_device                    ? "on a GPU"
                                : model.is_stepwise                              ? "with `copies` or gradients"
                                : model::mentions(model, code, {Op::SynapseSum}) ? "beside sums over synapses"
                                                                                 : nullptr;
@@ -31,7 +30,9 @@ void read_what_arrives(Network& network, Block& code, bool is_on_pre) {
     return model.value_of(network.arriving(model[id].variable()));
   });
   replace(code);
-  if (is_read && obstacle != nullptr)
+  if (is_read && !is_on_pre)
+    network.diagnostics.error(code.front().span, "misplaced", "`arriving` can be read only in `on pre`");
+  else if (is_read && obstacle != nullptr)
     network.diagnostics.error(
         code.front().span, "misplaced",
         "`arriving` needs spikes to be taken one at a time, which they are not " + std::string(obstacle));
