@@ -106,7 +106,7 @@ model::ExprId Arguments::plain(size_t position) const {
 
 std::filesystem::path Arguments::path(size_t position) const {
   const auto& name = std::get<String>(at(position).value);
-  const std::filesystem::path file = context.sources.name(name.origin.value_or(at(position).span.file));
+  const std::filesystem::path file = context.sources.name(name.origin);
   return (file.parent_path() / name.text).lexically_normal();
 }
 

@@ -141,7 +141,7 @@ bool check_checkpoint(Scope& scope, const ast::Item& item) {
     return !piece.value || (context.model[*piece.value].rank == 0 && known_value(context, *piece.value));
   };
   if (std::ranges::all_of(checkpoint.name, is_known))
-    checkpoint.known_path = (folder / evaluate_string(scope, name)).string();
+    checkpoint.known_path = (folder / evaluate_string(scope, name).text).string();
   scope.add(item.span, std::move(checkpoint));
   return true;
 }

@@ -11,7 +11,7 @@ model::ExprId evaluate_condition(Scope& scope, const ast::Expr& expr);
 
 // text.cpp
 String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span);
-std::string evaluate_string(Scope& scope, const ast::Expr& expr);
+String evaluate_string(Scope& scope, const ast::Expr& expr);
 /// A string with the values that it shows.
 model::Text evaluate_text(Scope& scope, const ast::Expr& expr);
 

@@ -166,7 +166,7 @@ Scope& Files::import(Scope& importer, FileId file, const ast::Expr& path_expr) {
   if (context_.depth > deepest_import)
     throw Reported(
         context_.error(path_expr.span, "too-complex", "imports can be nested at most {} deep", deepest_import));
-  const std::string written = evaluate_string(importer, path_expr);
+  const std::string written = evaluate_string(importer, path_expr).text;
   const auto path = (std::filesystem::path(context_.sources.name(file)).parent_path() / written).lexically_normal();
   std::error_code ignored;
   const auto [entry, is_new] = imported_.emplace(std::filesystem::weakly_canonical(path, ignored), nullptr);
@@ -214,7 +214,7 @@ Value Files::resolve_parameter(Scope& scope, const ast::Binding& binding) {
         throw Reported(context_.error(given->value, "wrong-kind", "`{}` needs text, not numbers", name.text));
       const std::string_view text = context_.sources.text(given->value);
       const bool is_quoted = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
-      return String{std::string(is_quoted ? text.substr(1, text.size() - 2) : text)};
+      return String{std::string(is_quoted ? text.substr(1, text.size() - 2) : text), name.span.file};
     }
     value = as_operand(context_, first, binding.value->span);
   }

@@ -156,8 +156,7 @@ std::optional<Value> Host::text_parameter(Scope& scope, const Part& part, const 
   if (!(binding.value ? is_text(scope, binding.value.get()) : given != nullptr && is_text(*block_, given->value)))
     return std::nullopt;
   used_.insert(given);
-  if (given == nullptr) return String{evaluate_string(scope, *binding.value)};
-  return String{evaluate_string(*block_, *given->value), given->name.file};
+  return given == nullptr ? evaluate_string(scope, *binding.value) : evaluate_string(*block_, *given->value);
 }
 
 Value Host::resolve_member(const Part& part, const ast::Binding& binding) {

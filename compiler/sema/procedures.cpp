@@ -61,6 +61,7 @@ struct Identity {
     const void* node = nullptr;
     const Scope* scope = nullptr;
     std::string text;
+    FileId origin{};
     std::optional<Location> location;
 
     bool operator==(const Key&) const = default;
@@ -68,7 +69,7 @@ struct Identity {
 
   Key operator()(const Quantity& /*quantity*/) const { return {}; }
   Key operator()(const Replay& /*replay*/) const { return {}; }
-  Key operator()(const String& string) const { return {.text = string.text}; }
+  Key operator()(const String& string) const { return {.text = string.text, .origin = string.origin}; }
   Key operator()(const Neurons& neurons) const {
     return {.node = &model[neurons.group],
             .location = neurons.location ? std::optional(*neurons.location) : std::nullopt};

@@ -29,7 +29,7 @@ std::string show_known(Scope& scope, const ast::TextPiece& piece) {
 
 String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span) {
   constexpr size_t longest = 1'000'000;
-  String result;
+  String result{.origin = span.file};
   for (const ast::TextPiece& piece : text.pieces) {
     result.text += piece.text;
     if (piece.value) result.text += show_known(scope, piece);
@@ -39,10 +39,10 @@ String evaluate_string_literal(Scope& scope, const ast::Text& text, Span span) {
   return result;
 }
 
-std::string evaluate_string(Scope& scope, const ast::Expr& expr) {
+String evaluate_string(Scope& scope, const ast::Expr& expr) {
   Context& context = scope.context;
   const Value value = evaluate(scope, expr);
-  if (const auto* string = std::get_if<String>(&value)) return string->text;
+  if (const auto* string = std::get_if<String>(&value)) return *string;
   throw Reported(context.error(expr.span, "wrong-kind", "text is needed here, but {} is {}", context.quote(expr.span),
                                kind_of(value)));
 }

@@ -28,7 +28,7 @@ struct Quantity {
 /// Text that is known before the run.
 struct String {
   std::string text;
-  std::optional<FileId> origin;  ///< The file that it is relative to as a path, if not the one where it is used.
+  FileId origin{};  ///< Where it was written, which is what it is relative to as a path.
 };
 
 /// A population, or the part of it that some subscripts pick in turn.
