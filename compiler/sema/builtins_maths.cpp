@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "compiler/model/traverse.h"
 #include "compiler/sema/builtins.h"
 #include "compiler/sema/connections.h"
 #include "compiler/sema/expressions.h"
+#include "compiler/sema/variables.h"
 
 namespace nnm::sema {
 
@@ -19,13 +19,14 @@ Builtin of_plain_number(std::string_view name, Op op) {
 
 /// At a step, `t / interval` may fall a hair to either side of the whole number that it stands for.
 Quantity round_towards(Arguments& in, Op op) {
-  constexpr double hair = 1e-12;
+  // The first is for large quotients, and the second for what is left after a subtraction.
+  constexpr double share = 1e-15, hair = 1e-9;
   Context& context = in.context;
-  ExprId x = in.plain(0);
-  if (model::mentions(context.model, x, {Op::Time}))
-    x = context.apply(op == Op::Floor ? Op::Max : Op::Min, {context.apply(Op::Multiply, {x, context.real(1 + hair)}),
-                                                            context.apply(Op::Multiply, {x, context.real(1 - hair)})});
-  return {context.apply(op, {x})};
+  const ExprId x = in.plain(0);
+  if (!is_formula_of_time(context, x)) return {context.apply(op, {x})};
+  const auto times = [&](double factor) { return context.apply(Op::Multiply, {x, context.real(factor)}); };
+  const ExprId scaled = context.apply(op == Op::Floor ? Op::Max : Op::Min, {times(1 + share), times(1 - share)});
+  return {context.apply(op, {context.apply(op == Op::Floor ? Op::Add : Op::Subtract, {scaled, context.real(hair)})})};
 }
 
 /// The positional arguments, with one measure and one type.

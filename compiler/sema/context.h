@@ -101,6 +101,7 @@ class Context {
   std::map<model::VariableId, model::ExprId> settings;
   /// The variables that nothing assigns a second time.
   std::set<model::VariableId> immutable;
+  std::set<model::VariableId> formulas_of_time;  ///< The `let`s that were worked out from `t`.
   /// For each int variable that the model did not declare as one, how many bits its values can have.
   std::map<model::VariableId, int> whole_bits;
   std::map<model::VariableId, model::ExprId> copies_for_reset;

@@ -135,6 +135,12 @@ ExprId add_setting(Context& context, const ast::Name& name, const Quantity& valu
   return read;
 }
 
+bool is_formula_of_time(const Context& context, ExprId id) {
+  return model::mentions(context.model, id, {Op::Time}) ||
+         std::ranges::any_of(model::mentioned_variables(context.model, id),
+                             [&](model::VariableId read) { return context.formulas_of_time.contains(read); });
+}
+
 Value freeze(Scope& scope, const ast::Name& name, Value value) {
   Context& context = scope.context;
   return freeze_with(context, name, std::move(value), [&](const Quantity& part) {
@@ -147,6 +153,7 @@ Value freeze(Scope& scope, const ast::Name& name, Value value) {
     const ExprId local = add_local(scope, name, {expr.type, part.measure}, expr.rank).expr;
     scope.add(name.span, model::Assign{local, part.expr});
     context.immutable.insert(context.model[local].variable());
+    if (is_formula_of_time(context, part.expr)) context.formulas_of_time.insert(context.model[local].variable());
     note_implied_whole(context, local, part.expr);
     return local;
   });

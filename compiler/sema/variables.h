@@ -25,6 +25,8 @@ Quantity add_local(Scope& scope, const ast::Name& name, const Signature& signatu
 /// Stores a value in a new global before the network is built.
 model::ExprId add_setting(Context& context, const ast::Name& name, const Quantity& value);
 
+/// Whether it reads `t`, itself or through what `freeze` has stored.
+bool is_formula_of_time(const Context& context, model::ExprId id);
 /// A value that later assignments do not change, stored by a statement of `scope` if it has to be.
 Value freeze(Scope& scope, const ast::Name& name, Value value);
 /// Likewise, for a value that `is_setting`.
