@@ -102,14 +102,15 @@ class Behaviour {
     return variable;
   }
 
-  /// Puts a rule's changes to its host under the rule's switch.
+  /// Puts a rule's changes to its host, and its assertions, under the rule's switch.
   void guard(model::Block& block) {
     if (!mixing_.is_enabled) return;
     model::expand_statements(block, [&](model::Statement statement, model::Block& out) {
       const auto* assign = std::get_if<model::Assign>(&statement.node);
       const bool changes_host = assign != nullptr ? is_hosts(model::assigned_variable(context_.model, assign->target))
                                                   : std::holds_alternative<model::Send>(statement.node);
-      if (!changes_host) return out.push_back(std::move(statement));
+      if (!changes_host && !std::holds_alternative<model::Refuse>(statement.node))
+        return out.push_back(std::move(statement));
       auto* open = out.empty() ? nullptr : std::get_if<model::If>(&out.back().node);
       if (open == nullptr || open->condition != mixing_.is_enabled) {
         out.push_back({statement.span, model::If{mixing_.is_enabled.value()}});
