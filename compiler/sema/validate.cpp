@@ -126,17 +126,20 @@ void check_changes_are_not_frozen(Context& context) {
     for (const model::VariableId read : model::mentioned_variables(model, value)) {
       const model::Variable& source = model[read];
       const bool is_set = std::ranges::binary_search(assigned, read);
+      // A parameter made from the weight is meant as its first value, as for a rule's bound.
+      const bool is_learnt = running.contains(read) && (connection == nullptr || read != connection->weight);
       const bool changes =
           source.role == model::Variable::Role::State
               ? (source.group ? running.contains(read) && is_outside(*source.group) : is_set)
-              : source.role == model::Variable::Role::Param && source.group == variable.group && is_set;
+              : source.role == model::Variable::Role::Param && source.group == variable.group && (is_set || is_learnt);
       if (!changes) continue;
       const std::string name = source.group ? model[*source.group].name + "." + source.name : source.name;
       context
           .error(span, "not-constant", "`{}` is worked out only once, so it would not follow `{}`, which changes",
                  variable.name, name)
           .help(fmt::format("to follow it, read it in an equation, a `let` or a `send` of the model, or pass it to a "
-                            "rule; to take its present value, assign `{}` in a statement",
+                            "rule; to keep its first value, make `{0}` a `state`; to take its present one, assign "
+                            "`{0}` in a statement",
                             variable.name));
       return;
     }
