@@ -16,6 +16,8 @@ constexpr double euler_limit = 2 - 1e-9, runge_kutta_limit = 2.785;
 constexpr double runge_kutta_radius = 2.97;
 /// Of a squared amplitude in a step. Euler's method adds less than this to any oscillation that it resolves well.
 constexpr double least_growth = 1e-4;
+/// A limit cycle passes briefly through states where its damping is too weak to outweigh that, and comes to no harm.
+constexpr double least_passing_growth = 0.02;
 /// An exponential step moves each state with the others fixed. If this share of a change comes back from another
 /// within the step, the two move together a sixth too slowly.
 constexpr double greatest_loop_gain = 0.5;
@@ -31,14 +33,20 @@ model::Statement when(const State& state, Term condition, model::Statement then)
   return {state.span, model::If{condition.id(), {std::move(then)}, {}}};
 }
 
+ExprId step_number(model::Expressions& pool) { return pool.intern({.op = Op::Step, .type = model::Type::Int}); }
+
+Term is_first_step(StepBuilder& builder) {
+  model::Expressions& pool = builder.model().expressions;
+  return {pool, pool.apply(Op::LessEqual, {step_number(pool), pool.integer(1)})};
+}
+
 Term is_due(StepBuilder& builder) {
   model::Model& model = builder.model();
   model::Expressions& pool = model.expressions;
-  const ExprId phase = pool.intern(
-      {.op = Op::Modulo,
-       .type = model::Type::Int,
-       .id = static_cast<int64_t>(model.add(model::Site{})),
-       .operands = {pool.intern({.op = Op::Step, .type = model::Type::Int}), pool.integer(steps_between_checks)}});
+  const ExprId phase = pool.intern({.op = Op::Modulo,
+                                    .type = model::Type::Int,
+                                    .id = static_cast<int64_t>(model.add(model::Site{})),
+                                    .operands = {step_number(pool), pool.integer(steps_between_checks)}});
   return {pool, pool.apply(Op::Equal, {phase, pool.integer(1)})};
 }
 
@@ -163,15 +171,17 @@ class StabilityChecks {
   }
 
   /// Whether an explicit step amplifies a mode of two states that each decay within its limit.
-  static Term grows(Scheme scheme, Term a, Term d, Term bc) {
+  Term grows(Scheme scheme, Term a, Term d, Term bc) const {
     const Term zero = a.real(0), room_a = limit_of(scheme) + a, room_d = limit_of(scheme) + d;
     const Term each_decays = call(Op::And, call(Op::LessEqual, call(Op::Max, a, d), zero),
                                   call(Op::LessEqual, zero, call(Op::Min, room_a, room_d)));
-    const Term determinant = a * d - bc;
-    const Term rings =
-        scheme == Scheme::Euler
-            ? call(Op::And, call(Op::Less, a + d, zero), call(Op::Less, a.real(least_growth), a + d + determinant))
-            : call(Op::Less, a.real(runge_kutta_radius * runge_kutta_radius), determinant);
+    const Term determinant = a * d - bc, growth = a + d + determinant;
+    const Term allowed = is_constant(growth) ? a.real(least_growth)
+                                             : call(Op::Select, is_first_step(builder_), a.real(least_growth),
+                                                    a.real(least_passing_growth));
+    const Term rings = scheme == Scheme::Euler
+                           ? call(Op::And, call(Op::Less, a + d, zero), call(Op::Less, allowed, growth))
+                           : call(Op::Less, a.real(runge_kutta_radius * runge_kutta_radius), determinant);
     return call(Op::And, each_decays, call(Op::Or, call(Op::Less, room_a * room_d, bc), rings));
   }
 
