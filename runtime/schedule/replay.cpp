@@ -75,7 +75,8 @@ Spikes Replay::fire_injected(int64_t now) {
 }
 
 void Replay::count(Spikes spikes, int64_t step) {
-  auto* const counts = static_cast<int64_t*>(machine_[info_.spike_count].pointer);
+  // Unsigned, so that an assigned count wraps round as it does in a kernel.
+  auto* const counts = static_cast<uint64_t*>(machine_[info_.spike_count].pointer);
   auto* const last_spikes = static_cast<double*>(machine_[info_.last_spike].pointer);
   const double time = machine_.clock().time(step);
   for (const int32_t neuron : spikes) {
