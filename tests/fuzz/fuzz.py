@@ -1,11 +1,10 @@
-"""Runs libFuzzer on each target in turn, until it has had its processor time or finds a fault."""
+"""Runs libFuzzer on each target in turn, until it has had its time or finds a fault."""
 
 import argparse
 import hashlib
 import os
 import re
 import resource
-import signal
 import subprocess
 import sys
 import time
@@ -23,16 +22,24 @@ TARGETS = {
     "nnm": ("nnm", 4096),
     "checkpoint": ("checkpoint", 16384),
 }
+TIMED_OUT = 70
 
 
-def processor_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def hangs(nnmc, model, folder):
+    """The sanitizers slow the compiler so much that a large model times out, so the usual build is the judge."""
+    try:
+        subprocess.run([nnmc, "check", model], cwd=folder, capture_output=True, timeout=30, check=False)
+    except subprocess.TimeoutExpired:
+        return True
+    return False
 
 
 def prepare(target, nnmc, folder):
+    """An earlier run's findings join the corpus, so they are found again unless they were mended."""
     for part in ["corpus", "files", "findings"]:
         (folder / part).mkdir(parents=True, exist_ok=True)
+    for finding in list((folder / "findings").iterdir()):
+        finding.rename(folder / "corpus" / finding.name)
     for seed in seeds.make(target, nnmc, folder / "files"):
         (folder / "corpus" / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
     words = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in seeds.words(target))
@@ -45,33 +52,34 @@ def fuzz(target, seconds, build, nnmc):
     folder = build / "targets" / target
     prepare(target, nnmc, folder)
     command = [build / "bin" / f"fuzz_{program}", folder / "corpus", f"-dict={folder}/words", f"-max_len={most_bytes}"]
-    command += [f"-artifact_prefix={folder}/findings/", "-timeout=30", "-malloc_limit_mb=512", "-print_final_stats=1"]
+    command += [f"-artifact_prefix={folder}/findings/", f"-max_total_time={seconds}", "-malloc_limit_mb=512"]
     command += ["-print_funcs=0"]
+    command += ["-fork=1", "-ignore_ooms=0", "-timeout=5"] if target == "nnm" else ["-timeout=30"]
     # After more changes at once, little source text still parses.
     command += ["-mutate_depth=2"] if target in ("nnm", "nmodl") else []
     environment = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ, "NNM_FUZZ_TARGET": target}
-    used = 0
-    with (
-        (folder / "log").open("wb") as log,
-        subprocess.Popen(command, cwd=folder / "files", env=environment, stderr=log) as process,
-    ):
-        while process.poll() is None:
-            used = processor_seconds(process)
-            if used >= seconds:
-                process.send_signal(signal.SIGUSR1)
-            time.sleep(1)
+    start = time.monotonic()
+    with (folder / "log").open("wb") as log:
+        status = subprocess.run(command, cwd=folder / "files", env=environment, stderr=log, check=False).returncode
+    used = time.monotonic() - start
+    if target == "nnm":
+        for model in list((folder / "findings").glob("*")):
+            if model.name.startswith(("timeout-", "slow-unit-")) and not hangs(nnmc, model, folder / "files"):
+                model.unlink()
+        # With `-fork`, libFuzzer goes on after a timeout, but still exits with its last job's status.
+        status = 0 if status == TIMED_OUT else status
+    is_clean = status == 0 and not any((folder / "findings").iterdir())
     lines = (folder / "log").read_text(encoding="utf-8", errors="replace")
-    runs = re.findall(r"number_of_executed_units: (\d+)", lines) or [0]
-    edges = re.findall(r" cov: (\d+)", lines) or [0]
-    outcome = "nothing found" if process.returncode == 0 else f"FOUND A FAULT: see {folder}/log"
-    print(f"{target}: {used:.0f} s, {int(runs[-1]):,} inputs, {int(edges[-1]):,} edges, {outcome}", flush=True)
-    return process.returncode == 0
+    runs, edges = (re.findall(r"(?m)^#(\d+)\b.* cov: (\d+)", lines) or [(0, 0)])[-1]
+    outcome = "nothing found" if is_clean else f"FOUND A FAULT: see {folder}/log and {folder}/findings"
+    print(f"{target}: {used:.0f} s, {int(runs):,} inputs, {int(edges):,} edges, {outcome}", flush=True)
+    return is_clean
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
     parser.add_argument("target", nargs="?", default="all", choices=["all", *TARGETS])
-    parser.add_argument("seconds", nargs="?", default=600, type=int, help="of processor time, for each target")
+    parser.add_argument("seconds", nargs="?", default=600, type=int, help="for each target")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--nnmc", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
