@@ -46,6 +46,17 @@ void extend(Scope& scope, model::VariableId deadline, ExprId end, Span span) {
   scope.add(span, Assign{own, scope.context.apply(Op::Max, {own, end})});
 }
 
+/// What a name means, if it is the `v` of a neuron with compartments and nothing hides that.
+std::optional<ExprId> membrane_voltage(Scope& scope, model::GroupId group, const ast::Name& name) {
+  Context& context = scope.context;
+  const CellFacts* cell = cell_of(context, group);
+  if (cell == nullptr || name.text != "v") return std::nullopt;
+  const ExprId named = as_operand(context, look_up(scope, name), name.span).expr;
+  const ExprId of_segment = as_operand(context, look_up(*cell->local, name), name.span).expr;
+  const bool is_voltage = context.model[named].op == Op::At && context.model[named].operands[0] == of_segment;
+  return is_voltage ? std::optional(named) : std::nullopt;
+}
+
 model::VariableId held_variable(Scope& scope, const ast::Name& name) {
   Context& context = scope.context;
   const Operand held = as_operand(context, look_up(scope, name), name.span);
@@ -120,12 +131,11 @@ bool check_refractoriness(Scope& scope, const ast::Item& item) {
   extend(scope, refractory_until, end, item.span);
   if (hold == nullptr) return true;
   for (const ast::Name& name : hold->variables) {
-    if (name.text == "v" && cell_of(context, group) != nullptr) {
+    if (const std::optional<ExprId> voltage = membrane_voltage(scope, group, name)) {
       const model::VariableId until =
           facts.has_one_deadline ? refractory_until : add_deadline(context, group, {"v held until", name.span});
       extend(scope, until, end, item.span);
-      hold_voltage(context, group, as_operand(context, look_up(scope, name), name.span).expr,
-                   context.model.value_of(until), name.span);
+      hold_voltage(context, group, *voltage, context.model.value_of(until), name.span);
       continue;
     }
     auto& until = context.model[held_variable(scope, name)].held_until;

@@ -1,4 +1,4 @@
-"""Runs libFuzzer on each target in turn, until it has had its time or finds a fault."""
+"""Runs libFuzzer on each target in turn, for its time or, but for `nnm`, until it finds a fault."""
 
 import argparse
 import hashlib
@@ -54,7 +54,7 @@ def fuzz(target, seconds, build, nnmc):
     command = [build / "bin" / f"fuzz_{program}", folder / "corpus", f"-dict={folder}/words", f"-max_len={most_bytes}"]
     command += [f"-artifact_prefix={folder}/findings/", f"-max_total_time={seconds}", "-malloc_limit_mb=512"]
     command += ["-print_funcs=0"]
-    command += ["-fork=1", "-ignore_ooms=0", "-timeout=5"] if target == "nnm" else ["-timeout=30"]
+    command += ["-fork=1", "-ignore_crashes=1", "-timeout=5"] if target == "nnm" else ["-timeout=30"]
     # After more changes at once, little source text still parses.
     command += ["-mutate_depth=2"] if target in ("nnm", "nmodl") else []
     environment = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ, "NNM_FUZZ_TARGET": target}
@@ -66,7 +66,7 @@ def fuzz(target, seconds, build, nnmc):
         for model in list((folder / "findings").glob("*")):
             if model.name.startswith(("timeout-", "slow-unit-")) and not hangs(nnmc, model, folder / "files"):
                 model.unlink()
-        # With `-fork`, libFuzzer goes on after a timeout, but still exits with its last job's status.
+        # With `-fork`, libFuzzer goes on after a finding, but still exits with its last job's status.
         status = 0 if status == TIMED_OUT else status
     is_clean = status == 0 and not any((folder / "findings").iterdir())
     lines = (folder / "log").read_text(encoding="utf-8", errors="replace")
