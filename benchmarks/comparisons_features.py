@@ -84,8 +84,9 @@ def time_nnmc(settings: Settings, case: Case, size: int) -> float:
         options = ["--threads", 1, "--out", "out", "--overwrite", "--quiet", *case.options]
         return least(partial(time_process, settings.nnmc, "run", case.write_model(size, more), *options), settings)
 
-    without = whole("")
-    return max(whole(case.nnmc) - without, 1e-4)
+    # A busy spell during the one without would otherwise count in NNM's favour.
+    before, with_case, after = whole(""), whole(case.nnmc), whole("")
+    return with_case - min(before, after)
 
 
 def time_from_cpp(settings: Settings, case: Case, size: int) -> float:
